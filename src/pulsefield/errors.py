@@ -1,0 +1,31 @@
+"""The errors pulsefield raises. Each message names the cause and the cure, on one line."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+
+class PulsefieldError(Exception):
+    """Base of every error that pulsefield raises on purpose."""
+
+
+class InputError(PulsefieldError, ValueError):
+    """An array, file, parameter or option that cannot be used."""
+
+
+class ModelError(PulsefieldError, TypeError):
+    """A model whose `step` the engine cannot trace."""
+
+
+class OutputError(PulsefieldError, OSError):
+    """A result that cannot be written where it was asked for."""
+
+
+def check_choice(what: str, given: object, choices: Collection[str]) -> None:
+    """Raise an `InputError` that suggests the nearest choice unless `given` is one of them."""
+    if isinstance(given, str) and given in choices:
+        return
+    nearest = get_close_matches(str(given).lower(), list(choices), 1)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    raise InputError(f"unknown {what} {given!r}: {hint}choose from {', '.join(choices) or 'nothing'}")
