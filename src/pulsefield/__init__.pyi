@@ -1,4 +1,11 @@
 from . import io as io
+from . import models as models
+from .engine import Result as Result
+from .engine import State as State
+from .engine import iterate as iterate
+from .engine import run as run
 from .errors import InputError as InputError
+from .errors import ModelError as ModelError
 from .errors import OutputError as OutputError
 from .errors import PulsefieldError as PulsefieldError
+from .models import Model as Model

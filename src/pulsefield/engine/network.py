@@ -1,0 +1,144 @@
+"""A model bound to a stimulus: turns the traced program into jobs for a back end."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, DataRange, as_finite, check_count, check_finite
+from ..errors import InputError, ModelError, check_choice
+from ..models import Model
+from .job import Backend, Job, Outcome, joined
+from .program import BOOLEANS, DERIVED, FIRED, Program, Source
+from .results import State
+from .stimulus import Stimulus
+from .tracer import trace
+
+BACKENDS = {"auto": ".cpu", "cpu": ".cpu", "numpy": ".numpy_backend"}
+
+
+class Network:
+    def __init__(
+        self,
+        model: Model,
+        stimulus: Any,
+        *,
+        border: str,
+        fire_once: bool,
+        fast_linking: bool,
+        batch_axis: int | None,
+        data_range: DataRange | None,
+        backend: str,
+        threads: int | None,
+    ) -> None:
+        if not isinstance(model, Model):
+            raise ModelError("the first argument must be a model: make one, such as pf.models.PCNN()")
+        check_choice("backend", backend, BACKENDS)
+        self.threads = _usable_cores() if threads is None else threads
+        check_count(self.threads, "threads", most=4096)
+        self.stimulus = Stimulus(model, stimulus, batch_axis, data_range)
+        self.model = self.stimulus.with_automatic_parameters(model)
+        self.fire_once = fire_once or model.fire_once
+        self.program = trace(
+            self.stimulus.with_parameters_inward(self.model),
+            ndim=self.stimulus.ndim,
+            dtype=self.stimulus.dtype,
+            channels=len(self.stimulus.channels),
+            border=border,
+            fire_once=self.fire_once,
+            fast_linking=fast_linking,
+        )
+        self.backend: Backend = import_module(BACKENDS[backend], __package__).advance
+
+    def job(self, start: State | Mapping[str, Any] | None, steps: int, record: frozenset[str]) -> Job:
+        if isinstance(start, State):
+            return self._job(self.program, self._resumed(start), steps, record)
+        given = {}
+        for name, values in (start or {}).items():
+            check_choice("state variable", name, self.program.graph.carried)
+            what = f"initial {name}"
+            given[name] = self._typed(name, self.stimulus.inward(as_finite(values, what), what))
+        return self._job(self.program, self._fresh(self.program, given), steps, record)
+
+    def advance(self, job: Job) -> Outcome:
+        # Going on after its last neuron has fired would change an image, unless all stay silent.
+        if job.until_fired and job.shape[0] > 1 and ("state" in job.record or not self.fire_once):
+            outcomes = []
+            for index in range(job.shape[0]):
+                outcomes.append(self.backend(replace(job.image(index), progress=None)))
+                job.report((index + 1) / job.shape[0])
+            return joined(job, outcomes)
+        return self.backend(job)
+
+    def outward(self, state: State) -> State:
+        variables = {name: values for name, values in state.variables.items() if name != FIRED}
+        return replace(state, variables=variables).map(self.stimulus.outward)
+
+    def _job(self, program: Program, state: State, steps: int, record: frozenset[str]) -> Job:
+        constants = np.array(program.constants, self.stimulus.dtype)
+        fields = [self._values(source) for source in program.fields]
+        shape = self.stimulus.shape
+        return Job(
+            program.graph,
+            program.border,
+            shape,
+            constants,
+            fields,
+            state,
+            steps,
+            record,
+            threads=self.threads,
+        )
+
+    def _fresh(self, program: Program, given: dict[str, Array]) -> State:
+        zero = np.zeros((1,) * len(self.stimulus.shape), np.int32)
+        variables = {}
+        for name in program.graph.carried:
+            if name in given:
+                variables[name] = given[name]
+            elif name in program.initial:
+                variables[name] = self._typed(name, self._values(program.initial[name]))
+            else:
+                variables[name] = self._typed(name, zero)
+        return State(0, variables, zero, zero)
+
+    def _resumed(self, state: State) -> State:
+        if state.first.shape != self.stimulus.given_shape:
+            raise InputError(
+                f"the state has shape {state.first.shape} and the stimulus {self.stimulus.given_shape}: "
+                "resume on a stimulus of the same shape"
+            )
+        state = state.map(lambda values: self.stimulus.inward(values, "the state"))
+        held, carried = state.variables | {FIRED: state.first > 0}, self.program.graph.carried
+        if missing := [name for name in carried if name not in held]:
+            raise InputError(f"the state has no variable {missing[0]}: resume with the model that made it")
+        count, first = (records.astype(np.int32, copy=False) for records in (state.count, state.first))
+        return State(state.step, {name: self._typed(name, held[name]) for name in carried}, count, first)
+
+    def _typed(self, name: str, values: Array) -> Array:
+        return values.astype(bool if name in BOOLEANS else self.stimulus.dtype, copy=False)
+
+    def _values(self, source: Source) -> Array:
+        if isinstance(source, int):
+            return self.stimulus.channels[source]
+        if isinstance(source, Program):
+            job = self._job(source, self._fresh(source, {}), 1, frozenset({"variables"}))
+            return self.backend(job).state[DERIVED]
+        if source.ndim != len(self.stimulus.shape):  # the parameters are already batch first
+            source = self.stimulus.inward(source, "an array in step")
+        elif any(n not in (1, size) for n, size in zip(source.shape, self.stimulus.shape, strict=True)):
+            raise InputError(f"an array in step has shape {source.shape}: give it the shape of one image")
+        with np.errstate(over="ignore"):
+            values = source.astype(self.stimulus.dtype, copy=False)
+        if values.size > 1:
+            check_finite(values, "a per-pixel parameter")
+        return values
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

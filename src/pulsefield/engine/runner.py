@@ -1,0 +1,176 @@
+"""`run` and `iterate`: the two ways to drive a network."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..arrays import DataRange, check_count
+from ..errors import InputError, check_choice
+from ..models import Model
+from .network import Network
+from .results import RECORDS, Pulses, Result, State
+
+DEFAULT_STEPS = 40
+DEFAULT_CAP = 2_000
+"""The most steps of a run until all have fired, unless `steps` says otherwise."""
+MAX_STEPS = 10_000_000
+MAX_PULSE_BYTES = 16 * 2**30
+
+_WHOLE_STATE = frozenset({"state", "variables", "count", "first"})
+
+
+def run(
+    model: Model,
+    stimulus: Any,
+    steps: int | None = None,
+    record: str | Iterable[str] = ("count", "first", "series"),
+    *,
+    border: str = "zero",
+    fire_once: bool = False,
+    fast_linking: bool = False,
+    until_fired: bool | None = None,
+    state: State | Mapping[str, Any] | None = None,
+    batch_axis: int | None = None,
+    data_range: DataRange | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Result:
+    """Run a network with one neuron for each element of the stimulus.
+
+    Parameters
+    ----------
+    model
+        One of `pulsefield.models`, or your own.
+    stimulus
+        A signal, image or volume; for a multi-channel model, a list of them. Floats are taken as they
+        are and keep their precision. Integers become float32 from 0 to 1, by `data_range`.
+    steps
+        40 by default. With `until_fired` it is the cap, 2,000 by default.
+    record
+        Any of "count", "first", "series", "pulses" and "state". Only these are kept.
+    border
+        What lies outside: "zero", "mirror" (the edge repeats, SciPy's "reflect") or "wrap".
+    fire_once
+        A neuron that has pulsed stays silent.
+    fast_linking
+        Within each step, pulses recruit their neighbours until no more join.
+    until_fired
+        Stop once every neuron has pulsed. It is the default for fire-once runs that give no `steps`.
+    state
+        A recorded `State` to resume from: `count` and `first` carry on, while `series` and `pulses`
+        hold the new steps. Or initial values of variables, as in `{"e": thresholds}`.
+    batch_axis
+        The axis of a stack of stimuli, which run independently.
+    data_range
+        The white level, or (black, white). By default the limits of an 8- or 16-bit dtype.
+    backend
+        "cpu" (also "auto"), or "numpy", the slow reference. Both give the same bits.
+    threads
+        All usable cores by default.
+    progress
+        Called from time to time with the share done, from 0 to 1.
+
+    Examples
+    --------
+    >>> import numpy as np, pulsefield as pf
+    >>> result = pf.run(pf.models.Simplified(beta=0), np.array([0.2, 0.5, 1.0]))
+    >>> result.first.tolist(), result.count.tolist()
+    ([17, 7, 1], [1, 1, 2])
+    """
+    wanted = _records(record)
+    network = Network(
+        model,
+        stimulus,
+        border=border,
+        fire_once=fire_once,
+        fast_linking=fast_linking,
+        batch_axis=batch_axis,
+        data_range=data_range,
+        backend=backend,
+        threads=threads,
+    )
+    steps, until_fired = _schedule(network, steps, until_fired)
+    layout = network.stimulus
+    if "pulses" in wanted and not until_fired and steps * math.prod(layout.shape) > 8 * MAX_PULSE_BYTES:
+        raise InputError(
+            f"{steps:,} pulse images of this size pass the limit of {MAX_PULSE_BYTES >> 30} GiB: "
+            "record the count or the time matrix, or use iterate"
+        )
+    job = network.job(state, steps, (wanted | _WHOLE_STATE) if "state" in wanted else wanted)
+    final, series, pulses = network.advance(replace(job, until_fired=until_fired, progress=progress))
+    records: dict[str, Callable[[], Any]] = {
+        "count": lambda: layout.outward(final.count),
+        "first": lambda: layout.outward(final.first),
+        "series": lambda: series[:, 0] if batch_axis is None else series.T,
+        "pulses": lambda: Pulses(pulses, layout.shape[-1], layout.batch_axis),
+        "state": lambda: network.outward(final),
+    }
+    return Result(network.model, final.step - job.state.step, {name: records[name]() for name in wanted})
+
+
+def iterate(
+    model: Model,
+    stimulus: Any,
+    steps: int | None = None,
+    *,
+    border: str = "zero",
+    fire_once: bool = False,
+    fast_linking: bool = False,
+    until_fired: bool | None = None,
+    state: State | Mapping[str, Any] | None = None,
+    batch_axis: int | None = None,
+    data_range: DataRange | None = None,
+    backend: str = "auto",
+    threads: int | None = None,
+) -> Iterator[State]:
+    """Yield the `State` after each step. The arguments are those of `run`.
+
+    >>> import numpy as np, pulsefield as pf
+    >>> [state.y.tolist() for state in pf.iterate(pf.models.SCM(), np.array([0.1, 1.0]), steps=2)]
+    [[False, True], [False, False]]
+    """
+    network = Network(
+        model,
+        stimulus,
+        border=border,
+        fire_once=fire_once,
+        fast_linking=fast_linking,
+        batch_axis=batch_axis,
+        data_range=data_range,
+        backend=backend,
+        threads=threads,
+    )
+    steps, until_fired = _schedule(network, steps, until_fired)
+    first_job = network.job(state, 1, _WHOLE_STATE)
+
+    def states() -> Iterator[State]:
+        current = first_job.state
+        for _ in range(steps):
+            current = network.advance(replace(first_job, state=current)).state
+            yield network.outward(current)
+            if until_fired and current.first.all():
+                return
+
+    return states()
+
+
+def _records(record: str | Iterable[str]) -> frozenset[str]:
+    names = [record] if isinstance(record, str) else list(record)
+    if not names:
+        raise InputError(f"record is empty: name some of {', '.join(RECORDS)}")
+    for name in names:
+        check_choice("record", name, RECORDS)
+    return frozenset(names)
+
+
+def _schedule(network: Network, steps: int | None, until_fired: bool | None) -> tuple[int, bool]:
+    if until_fired is None:
+        until_fired = steps is None and (network.fire_once or network.model.until_fired)
+    if steps is None:
+        steps = DEFAULT_CAP if until_fired else DEFAULT_STEPS
+    check_count(steps, "steps", most=MAX_STEPS)
+    return int(steps), until_fired

@@ -1,0 +1,90 @@
+"""The caller's stimulus, checked and laid out with the batch first."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, DataRange, as_numbers, check_count, check_finite, to_unit
+from ..errors import InputError
+from ..models import Model
+
+
+class Stimulus:
+    def __init__(
+        self, model: Model, values: Any, batch_axis: int | None, data_range: DataRange | None
+    ) -> None:
+        channels = [to_unit(as_numbers(c, "the stimulus"), data_range) for c in _channels(model, values)]
+        shapes = list(dict.fromkeys(channel.shape for channel in channels))
+        if len(shapes) > 1:
+            raise InputError(f"the channels have shapes {shapes[0]} and {shapes[1]}: give them one shape")
+        self.given_shape = shapes[0]
+        self.ndim = len(self.given_shape) - (batch_axis is not None)
+        if not 1 <= self.ndim <= 3:
+            raise InputError(
+                f"a stimulus of shape {self.given_shape} has {self.ndim} spatial axes: give a signal, image or "
+                "volume, with batch_axis for a stack of them and a list for a multi-channel model"
+            )
+        if batch_axis is not None:
+            check_count(batch_axis, "batch_axis", -self.ndim - 1, self.ndim)
+        self.batch_axis = None if batch_axis is None else batch_axis % (self.ndim + 1)
+        self.dtype = np.result_type(*channels)
+        self.channels = [self.inward(c.astype(self.dtype, copy=False), "the stimulus") for c in channels]
+        self.shape: tuple[int, ...] = self.channels[0].shape
+        for channel in channels:
+            check_finite(channel, "the stimulus")
+
+    def inward(self, array: Array, what: str) -> Array:
+        """A per-pixel array, batch first. With fewer axes than the stimulus it serves every image."""
+        whole = self.batch_axis is not None and array.ndim == len(self.given_shape)
+        sizes = [size for axis, size in enumerate(self.given_shape) if whole or axis != self.batch_axis]
+        padded = (1,) * (len(sizes) - array.ndim) + array.shape
+        if len(padded) > len(sizes) or any(n not in (1, size) for n, size in zip(padded, sizes, strict=True)):
+            raise InputError(
+                f"{what} has shape {array.shape} and the stimulus {self.given_shape}: "
+                "give one number, or one for each pixel"
+            )
+        return np.moveaxis(array, self.batch_axis or 0, 0) if whole else array.reshape(1, *padded)
+
+    def outward(self, array: Array) -> Array:
+        """A batch-first array with the caller's axes."""
+        return array[0] if self.batch_axis is None else np.moveaxis(array, 0, self.batch_axis)
+
+    def with_automatic_parameters(self, model: Model) -> Model:
+        """The model with its open parameters filled in, separately for each image of a batch."""
+        unset = [name for name, value in model.parameters.items() if value is None]
+        if not unset or type(model).automatic is Model.automatic:
+            return model
+        found = [model.automatic(image) for image in self.channels[0]]
+        values: dict[str, Any] = {name: value for name, value in found[0].items() if name in unset}
+        if len(found) > 1:
+            column = (-1, *(1,) * self.ndim)
+            values = {name: self.outward(np.reshape([f[name] for f in found], column)) for name in values}
+        return model.replace(**values)
+
+    def with_parameters_inward(self, model: Model) -> Model:
+        """The model with every per-pixel parameter laid out like the stimulus."""
+
+        def inward(value: Any, name: str) -> Any:
+            if isinstance(value, tuple):
+                return tuple(inward(item, name) for item in value)
+            return self.inward(value, f"parameter {name}") if isinstance(value, np.ndarray) else value
+
+        arrays = {
+            name: inward(value, name)
+            for name, value in model.parameters.items()
+            if isinstance(value, np.ndarray | tuple) and model.is_numeric(name)
+        }
+        return model.replace(**arrays) if arrays else model
+
+
+def _channels(model: Model, values: Any) -> list[Any]:
+    if model.channels == 1:
+        return [values]
+    name = type(model).__name__
+    if not isinstance(values, list | tuple):
+        raise InputError(f"{name} takes one stimulus for each channel: pass them as a list, [a, b]")
+    if not values or model.channels not in (None, len(values)):
+        raise InputError(f"{name} takes {model.channels or 'one or more'} stimuli, not {len(values)}")
+    return list(values)

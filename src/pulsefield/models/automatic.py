@@ -1,0 +1,112 @@
+"""Models that take their parameters from the stimulus."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .base import Model, Neuron, Value
+from .kernels import RING, KernelLike, as_kernel
+
+_LEAST = 1e-6  # stands in for a spread or a threshold of 0, whose logarithm is needed
+
+
+class SPCNN(Model):
+    """The simplified PCNN with automatic parameters.
+
+    Chen, Park, Ma and Ala (2011). Parameters left as None come from the standard deviation and the
+    Otsu threshold of the stimulus, which must lie in 0 to 1. Everything fires at step 1 and nothing at
+    step 2; away from the border, step 3 is the part above the Otsu threshold.
+    """
+
+    alpha_f: Value | None = None
+    alpha_e: Value | None = None
+    v_e: Value | None = None
+    beta: Value | None = None
+    v_l: Value = 1.0
+    e0: Value | None = 0.0
+    w: KernelLike = RING
+
+    def step(self, n: Neuron) -> None:
+        self._update(n, n.s)
+
+    def _update(self: Any, n: Neuron, s: Any) -> None:
+        n.u = np.exp(-self.alpha_f) * n.u + s * (1 + self.beta * self.v_l * n.link(self.w))
+        n.e = np.exp(-self.alpha_e) * n.e + self.v_e * n.y
+        n.y = n.u > n.e
+
+    def automatic(self, stimulus: Array) -> dict[str, float]:
+        low, high = float(stimulus.min()), float(stimulus.max())
+        if low < 0 or high > 1:
+            raise InputError(
+                f"SPCNN needs a stimulus in 0 to 1, not {low:g} to {high:g}: scale it, or pass data_range"
+            )
+        otsu = high
+        if high - low > _LEAST:
+            level = (high - low) / 255
+            # Midway between two levels, so that rounding cannot decide on which side one falls.
+            otsu = low + level * (_otsu_level((stimulus - low) * (1 / level)) + 0.5)
+        return self._from_statistics(-math.log(_spread(stimulus)), otsu, high, stimulus.ndim)
+
+    def _from_statistics(self, alpha_f: float, otsu: float, peak: float, ndim: int) -> dict[str, float]:
+        """Chen's formulas. Each uses the values before it, whether they were given or derived."""
+        otsu = max(otsu, _LEAST)
+        reach = float(np.mean(self.v_l)) * float(as_kernel(self.w).weights(ndim).sum())
+        alpha_f = self._given("alpha_f", alpha_f)
+        f = math.exp(-alpha_f)
+        beta = self._given("beta", max(peak / otsu - 1, 0) / reach if reach else 0.0)
+        v_e = self._given("v_e", f + 1 + beta * reach)
+        third_activity = otsu * (1 + f + f * f + beta * reach * f)
+        if min(v_e, third_activity) <= 0:
+            raise InputError(
+                "automatic parameters need a positive v_e and beta: change them, or give alpha_e"
+            )
+        return {"alpha_f": alpha_f, "beta": beta, "v_e": v_e, "alpha_e": math.log(v_e / third_activity)}
+
+    def _given(self, name: str, derived: float) -> float:
+        value = getattr(self, name)
+        return derived if value is None else float(np.mean(value))
+
+
+class PAPCNN(SPCNN):
+    """The parameter-adaptive PCNN, which is fed the magnitudes of transform coefficients.
+
+    Yin and others (2019), as in their program: `alpha_f` uses a base-10 logarithm, the Otsu threshold
+    has 256 fixed levels from 0 to 1, and step 1 compares with a threshold of 1.
+    """
+
+    e0: Value | None = None
+
+    def step(self, n: Neuron) -> None:
+        self._update(n, abs(n.s))
+
+    def automatic(self, stimulus: Array) -> dict[str, float]:
+        magnitude = np.abs(stimulus)
+        spread, peak = _spread(magnitude), float(magnitude.max())
+        if spread >= 1:
+            raise InputError(
+                f"PAPCNN needs a standard deviation below 1, not {spread:g}: scale the picture to 0 to 1"
+            )
+        # Half a level stands in for a threshold of 0, by which the formulas divide.
+        otsu = max(_otsu_level(np.minimum(magnitude, 1) * 255), 0.5) / 255
+        values = self._from_statistics(-math.log10(spread), min(otsu, peak), peak, stimulus.ndim)
+        return values | {"e0": math.exp(self._given("alpha_e", values["alpha_e"]))}
+
+
+def _spread(stimulus: Array) -> float:
+    """The sample standard deviation."""
+    return max(float(stimulus.std(ddof=min(1, stimulus.size - 1))), _LEAST)
+
+
+def _otsu_level(levels: Array) -> float:
+    """Otsu's threshold of floats from 0 to 255; the middle of the range where several levels tie."""
+    counts = np.bincount(np.rint(levels).astype(np.uint8).ravel(), minlength=256).astype(float)
+    below, mass = counts.cumsum(), (counts * np.arange(256)).cumsum()
+    sizes = below * (below[-1] - below)
+    between = np.divide((mass[-1] * below - below[-1] * mass) ** 2, sizes, out=np.zeros(256), where=sizes > 0)
+    best = int(between.argmax())
+    return float(np.flatnonzero(below == below[best]).mean()) if between[best] else float(counts.argmax())

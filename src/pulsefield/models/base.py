@@ -1,0 +1,148 @@
+"""What a model is: frozen parameters and one `step`."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any, ClassVar, Protocol, Self, dataclass_transform
+
+from ..arrays import Array, as_finite
+from ..errors import InputError, ModelError, check_choice
+from .kernels import Kernel, KernelLike, as_kernel
+
+Value = float | Array
+"""A parameter: one number, or an array that broadcasts to the stimulus and gives one to each neuron."""
+
+
+class Neuron(Protocol):
+    """The neuron that `step` updates.
+
+    Any other attribute is a variable of the model. Reading one gives its latest value: the previous
+    step's until this step assigns it.
+    """
+
+    s: Any
+    """The stimulus (the first channel, if there are several)."""
+    channels: list[Any]
+    """The stimulus of each channel."""
+    y: Any
+    """The pulse. `step` must assign it a comparison."""
+    fired: Any
+    """Whether the neuron has pulsed in any earlier step."""
+
+    def link(self, kernel: KernelLike, of: Any = None, border: str | None = None) -> Any:
+        """The weighted sum over the neighbours of their previous pulses, or of `of`.
+
+        `of` is `fired`, a variable that this step has not yet assigned, or an expression of the
+        stimulus and parameters. Only the last may have a `border` other than the run's.
+        """
+
+    def __getattr__(self, name: str) -> Any: ...
+
+    def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class Model:
+    """Base of all models. A subclass becomes a frozen dataclass whose fields are its parameters.
+
+    >>> class Leaky(Model):
+    ...     g: float = 0.8
+    ...     e0: float = 1.0
+    ...
+    ...     def step(self, n):
+    ...         n.e = self.g * n.e + 20 * n.y
+    ...         n.y = n.s * (1 + 0.1 * n.link("ring")) > n.e
+    >>> Leaky(g=0.9)
+    Leaky(g=0.9, e0=1.0)
+    """
+
+    channels: ClassVar[int | None] = 1
+    """How many stimuli the model takes; None for any number."""
+    fire_once: ClassVar[bool] = False
+    """Whether a neuron that has pulsed always stays silent."""
+    until_fired: ClassVar[bool] = False
+    """Whether a run that is given no step count goes on until every neuron has pulsed."""
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+    def step(self, n: Neuron) -> None:
+        """Update the neuron's variables, and assign its pulse to `n.y`."""
+        raise ModelError(f"{type(self).__name__} has no step: define step(self, n)")
+
+    def start(self, n: Neuron) -> None:
+        """Set the variables' values before step 1. A parameter `e0` starts `e`; the rest start at 0."""
+        for name, value in self.parameters.items():
+            if name.endswith("0") and value is not None:
+                setattr(n, name[:-1], value)
+
+    def automatic(self, stimulus: Array) -> dict[str, float]:
+        """Values, taken from one whole stimulus, for the parameters that were left as None."""
+        return {}
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields}
+
+    @classmethod
+    def is_numeric(cls, name: str) -> bool:
+        """Whether a parameter is a `Value`: its default is a number or None."""
+        default = cls._fields[name].default
+        return default is None or isinstance(default, int | float)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some parameters changed."""
+        return type(self)(**(self.parameters | changes))
+
+    _fields: ClassVar[dict[str, dataclasses.Field[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, frozen=True, kw_only=True, eq=False)
+        # Ours freeze it just as well, and leave room for an explicit @dataclass(frozen=True).
+        del cls.__setattr__, cls.__delattr__
+        cls._fields = {field.name: field for field in dataclasses.fields(cls)}
+
+    def __new__(cls, *positional: Any, **parameters: Any) -> Self:
+        if positional:
+            raise InputError(f"{cls.__name__} takes its parameters by name: {', '.join(cls._fields)}")
+        for name in parameters:
+            check_choice(f"{cls.__name__} parameter", name, cls._fields)
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for name, field in self._fields.items():
+            try:
+                object.__setattr__(self, name, self._checked(name, getattr(self, name), field.default))
+            except InputError as error:
+                raise InputError(f"{type(self).__name__} parameter {name}: {error}") from None
+
+    def _checked(self, name: str, value: Any, default: Any) -> Any:
+        if isinstance(default, Kernel):
+            return as_kernel(value)
+        if not self.is_numeric(name) or (value is None and default is None):
+            return value
+        if isinstance(value, int | float) and math.isfinite(value):
+            return value
+        if value is None or isinstance(value, str | float):
+            raise InputError(f"expected a finite number, not {value!r}")
+        array = as_finite(value, "it")
+        if array.ndim == 0:
+            return array.item()
+        # Arithmetic in `step` would wrap around on small integers.
+        return array if array.dtype.kind == "f" and array.itemsize >= 4 else array.astype(float)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise dataclasses.FrozenInstanceError(f"a model cannot change: use model.replace({name}=...)")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+
+class DecayingThreshold(Model):
+    """A model whose threshold starts at `e0` and decays, or falls by `delta_e` a step if that is given."""
+
+    e0: Value = 1.0
+    delta_e: Value | None = None
+
+    def lowered(self, threshold: Any, factor: Any) -> Any:
+        """The threshold one step later, before any pulse raises it."""
+        return factor * threshold if self.delta_e is None else threshold - self.delta_e
