@@ -1,0 +1,9 @@
+from .animation import write_animation as write_animation
+from .atomic import new_file as new_file
+from .finding import find_images as find_images
+from .formats import stem as stem
+from .guards import MAX_PIXELS as MAX_PIXELS
+from .image import Image as Image
+from .reading import read_image as read_image
+from .writing import lossless_suffix as lossless_suffix
+from .writing import write_image as write_image

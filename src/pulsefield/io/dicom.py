@@ -1,0 +1,153 @@
+"""DICOM files and series, read only. Nothing but pixels and geometry is taken from them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom.pixels import apply_color_lut, apply_modality_lut
+from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+from ..errors import InputError
+from .dicom_codecs import decode
+from .dicom_geometry import field, frame_count, is_located, layout
+from .finding import dicom_files
+from .guards import check_size, decoding
+from .image import Image
+from .samples import rescale
+
+_NOT_PICTURES = ("Directory", " SR ", "Presentation State", "Document", "Structure Set", "Plan Storage")
+_NOT_PICTURES += ("Waveform", "Raw Data", "Registration", "Encapsulated", "Spectroscopy")  # type: ignore[assignment]
+
+
+def read(path: Path) -> Image:
+    header = _header(path)
+    if header is None:
+        raise InputError("it is a DICOM index or report without pixels; name the image files or their folder")
+    return _assemble({path: header})
+
+
+def read_series(folder: Path) -> Image:
+    headers = _headers(dicom_files(folder))
+    if not headers:
+        raise InputError("it is a folder without DICOM images; name one file, or list them with find_images")
+    series = _series_sizes(headers)
+    if len(series) > 1:
+        counts = ", ".join(map(str, series[:8])) + ", ..." * (len(series) > 8)
+        raise InputError(
+            f"it holds {len(series)} DICOM series (files: {counts}); give each a folder of its own"
+        )
+    if len(headers) > 1 and not all(map(is_located, headers.values())):
+        raise InputError("its DICOM files do not say where their slices lie; read them one by one")
+    return _assemble(headers)
+
+
+def items(folder: Path, files: list[Path]) -> list[Path]:
+    """Return the folder if its files are slices of a volume, else the files that hold pictures."""
+    try:
+        headers = _headers(files)
+    except InputError:  # reading the folder reports the damaged file, and the rest of a batch goes on
+        return [folder] if len(files) > 1 else files
+    slices = {
+        path: header for path, header in headers.items() if is_located(header) and frame_count(header) == 1
+    }
+    return [folder] if max(_series_sizes(slices), default=0) > 1 else list(headers)
+
+
+def _series_sizes(headers: dict[Path, Any]) -> list[int]:
+    return list(Counter(header.get("SeriesInstanceUID") for header in headers.values()).values())
+
+
+def _open(path: Path, **options: Any) -> Any:
+    scan = pydicom.dcmread(path, force=True, **options)
+    if "TransferSyntaxUID" not in scan.file_meta:  # old files are a bare data set
+        implicit = scan.original_encoding[0]
+        scan.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+    return scan
+
+
+def _header(path: Path) -> Any:
+    """Return a file's header, or None if it is a kind of object that has no picture."""
+    header = _open(path, stop_before_pixels=True)
+    if header.get("Rows") is not None and header.get("Columns") is not None:
+        return header
+    kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+    if kind and (kind.is_private or any(word in kind.name for word in _NOT_PICTURES)):
+        return None
+    raise EOFError("the header ends early")
+
+
+def _headers(files: list[Path]) -> dict[Path, Any]:
+    headers = {}
+    for path in files:
+        with decoding(Path(path.name)):
+            if (header := _header(path)) is not None:
+                headers[path] = header
+    return headers
+
+
+def _assemble(headers: dict[Path, Any]) -> Image:
+    first = next(iter(headers.values()))
+    check_size((sum(map(frame_count, headers.values())), first.Rows, first.Columns))
+    for name in ("Rows", "Columns", "PhotometricInterpretation", "BitsAllocated", "PixelRepresentation"):
+        if any(header.get(name) != first.get(name) for header in headers.values()):
+            raise InputError(f"its slices differ in {name}; move those that do not belong to another folder")
+    if len(headers) == 1:
+        stored = _frames(*headers)
+    else:
+        parts = []
+        for path in headers:
+            with decoding(Path(path.name)):
+                parts.append(_frames(path))
+        stored = np.concatenate(parts)
+        del parts
+    frames = [(header, index) for header in headers.values() for index in range(frame_count(header))]
+    order, leading, geometry = layout(frames)
+    pixels, white = _to_units(stored, frames)
+    axes = leading + "YX" + "S" * (pixels.ndim == 4)
+    profile = first.get("ICCProfile") if pixels.ndim == 4 else None
+    return Image(pixels[order] if leading else pixels[0], axes, white=white, profile=profile, **geometry)
+
+
+def _frames(path: Path) -> np.ndarray:
+    """Return (frames, rows, columns[, 3]) stored values, through the file's look-up table if it has one."""
+    scan = _open(path)
+    if not any(name in scan for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
+        raise EOFError("the pixel data is missing")
+    stored = decode(scan)
+    if scan.PhotometricInterpretation == "PALETTE COLOR":
+        stored = apply_color_lut(stored, scan)[..., :3]
+    elif scan.get("ModalityLUTSequence"):
+        stored = apply_modality_lut(stored, scan)
+    elif scan.BitsAllocated == 1:
+        stored = stored * np.uint8(255)
+    return stored if frame_count(scan) > 1 else stored[None]
+
+
+def _to_units(stored: np.ndarray, frames: list[tuple[Any, int]]) -> tuple[np.ndarray, float | None]:
+    """Rescale each frame, with high values bright, and find the white level in the same units."""
+    first = frames[0][0]
+    if first.PhotometricInterpretation == "PALETTE COLOR" or first.BitsAllocated == 1:
+        return stored, None
+    table = first.get("ModalityLUTSequence")
+    bits = table[0].LUTDescriptor[2] if table else first.get("BitsStored", first.BitsAllocated)
+    top = 2 ** (bits - (stored.dtype.kind == "i")) - 1
+    if first.PhotometricInterpretation == "MONOCHROME1":
+        stored = top - stored if stored.dtype.kind == "u" else -1 - stored
+    slope, intercept = (
+        np.reshape(
+            [float(field(*frame, "PixelValueTransformationSequence", name) or default) for frame in frames],
+            (-1,) + (1,) * (stored.ndim - 1),
+        )
+        for name, default in (("RescaleSlope", 1), ("RescaleIntercept", 0))
+    )
+    pixels = stored if table else rescale(stored, slope, intercept)
+    if stored.dtype.kind == "f" or (slope <= 0).any():
+        return pixels, None
+    white = float(top if table else (top * slope + intercept).max())
+    if pixels.dtype.kind == "f":
+        return pixels, white
+    return pixels, int(white) if white < np.iinfo(pixels.dtype).max else None

@@ -1,0 +1,103 @@
+"""The table of formats: how each is recognised, and what it can hold."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format. `module` has its `read(path)` and `write(path, image)`, and is imported on first use."""
+
+    name: str
+    module: str
+    suffixes: tuple[str, ...]
+    signature: bytes
+    dtypes: str = "uint8"
+    axes: str = "YXS?"
+    alpha: bool = False
+    longest_side: int = 2**31 - 1
+
+    @property
+    def codec(self) -> ModuleType:
+        return import_module(f"{__package__}.{self.module}")
+
+
+_NUMBERS = "u?int(8|16|32|64)|float(16|32|64)"
+
+DICOM = Format("DICOM", "dicom", (".dcm", ".dicom", ".ima"), rb".{128}DICM|[\x02\x08]\0.\0")
+NIFTI = Format(
+    "NIfTI",
+    "nifti",
+    (".nii.gz", ".nii"),
+    rb".{344}n\+1\0|.{4}n\+2\0|\x1f\x8b",
+    _NUMBERS,
+    "T?C?Z?YXS?",
+)
+NPY = Format("NPY", "npy", (".npy",), rb"\x93NUMPY", ".*", ".*")
+# libpng refuses sides above a million pixels.
+PNG = Format("PNG", "png", (".png",), rb"\x89PNG", "uint8|uint16", alpha=True, longest_side=10**6)
+TIFF = Format(
+    "TIFF",
+    "tiff",
+    (".ome.tiff", ".ome.tif", ".tif", ".tiff"),
+    rb"II[*+]\0|MM\0[*+]",
+    _NUMBERS,
+    "T?C?Z?YXS?",
+    alpha=True,
+)
+JPEG = Format(
+    "JPEG", "pillow", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff", longest_side=65500
+)
+BMP = Format("BMP", "pillow", (".bmp",), rb"BM.{12}[\x0c-\x7c]\0\0\0")
+GIF = Format("GIF", "pillow", (".gif",), rb"GIF8[79]a", longest_side=65535)
+WEBP = Format("WebP", "webp", (".webp",), rb"RIFF.{4}WEBP", alpha=True, longest_side=16383)
+PGM = Format("PGM", "netpbm", (".pgm",), rb"P[25][\s#]", "uint8|uint16", "YX")
+PPM = Format("PPM", "netpbm", (".ppm", ".pnm"), rb"P[36][\s#]", "uint8|uint16")
+PBM = Format("PBM", "netpbm", (".pbm",), rb"P[14][\s#]", axes="YX")
+JPEG2000 = Format(
+    "JPEG 2000",
+    "jpeg2000",
+    (".jp2", ".j2k", ".j2c", ".jpf", ".jpx"),
+    rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "u?int(8|16)",
+    alpha=True,
+)
+FORMATS = (NPY, PNG, JPEG, TIFF, BMP, GIF, WEBP, PGM, PPM, PBM, JPEG2000, NIFTI, DICOM)
+
+
+def by_suffix(path: Path) -> Format | None:
+    """Return the format that a file's name asks for."""
+    return next((kind for kind in FORMATS if path.name.lower().endswith(kind.suffixes)), None)
+
+
+def by_content(path: Path) -> Format | None:
+    """Return the format that a file's first bytes show."""
+    with path.open("rb") as file:
+        head = file.read(348)
+    if head[128:132] == b"DICM":  # its preamble may imitate a TIFF
+        return DICOM
+    return next((kind for kind in FORMATS if re.match(kind.signature, head, re.DOTALL)), None)
+
+
+def suffix(path: Path) -> str:
+    """Return the whole extension. The last number of a name like 1.2.840.7 is not one."""
+    double = re.search(r"(?<=.)\.(nii\.gz|ome\.tiff?)$", path.name, re.IGNORECASE)
+    return double[0] if double else "" if path.suffix[1:].isdigit() else path.suffix
+
+
+def stem(path: str | PathLike[str]) -> str:
+    """Return a file's name without its extension, or a folder's whole name.
+
+    >>> stem("scans/head.nii.gz"), stem("cells.v2.OME.TIF")
+    ('head', 'cells.v2')
+    """
+    path = Path(path)
+    if path.is_dir():
+        return path.resolve().name if path.name in ("", "..") else path.name
+    return path.name.removesuffix(suffix(path))

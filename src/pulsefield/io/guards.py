@@ -1,0 +1,84 @@
+"""What stands between a decoder and the user: the size limit, silence and one-line errors."""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from ..errors import InputError
+
+MAX_PIXELS = 2**31
+"""The most pixels one image may have, over all its slices, time points and channels (RGB counts once)."""
+
+_LOGGERS = ("imagecodecs", "nibabel.global", "pydicom", "tifffile")
+_lock = threading.Lock()
+_silence = ExitStack()
+_users = 0
+
+
+def check_size(shape: Iterable[int]) -> None:
+    """Refuse the shape that a header claims, before anything is decoded."""
+    sizes = [int(size) for size in shape]
+    if min(sizes, default=0) <= 0:
+        raise InputError("it holds no pixels; check how it was saved")
+    if math.prod(sizes) > MAX_PIXELS:
+        raise InputError(
+            f"its header claims {' x '.join(map(str, sizes))} pixels, more than the limit of "
+            f"{MAX_PIXELS:,}; crop or split it"
+        )
+
+
+def _drop(record: logging.LogRecord) -> bool:
+    return False
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hide the format libraries' warnings.
+
+    Warning filters are global, so overlapping threads share one change, which the last to leave undoes.
+    """
+    global _users
+    with _lock:
+        if _users == 0:
+            _silence.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings(
+                "ignore", module=r"PIL|imagecodecs|nibabel|pydicom|tifffile|pulsefield\.io"
+            )
+            for logger in map(logging.getLogger, _LOGGERS):
+                logger.addFilter(_drop)
+                _silence.callback(logger.removeFilter, _drop)
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if _users == 0:
+                _silence.close()
+
+
+@contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong while reading `path` into an `InputError` that names it."""
+    try:
+        with quiet():
+            yield
+    except Exception as error:  # on damaged data, decoders raise every kind there is
+        raise InputError(f"cannot read {path}: {_reason(error)}") from error
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "it does not fit in memory; crop or split it"
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.strerror.lower()}; check the path and its permissions"
+    detail = " ".join(str(error).split())[:120] or type(error).__name__
+    return f"it is truncated, damaged or of an unsupported kind ({detail}); copy or export it again"

@@ -1,0 +1,163 @@
+"""Pixels together with what their file says about them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+
+AXES = "TCZYXS"
+MM_PER_INCH = 25.4
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """An array and its metadata.
+
+    Attributes
+    ----------
+    pixels
+        The values, in native byte order and without alpha.
+    axes
+        A letter for each axis, in the order T (time), C (a microscope's channels), Z, Y, X, S (RGB).
+        Left out, it follows from the shape: X, YX, ZYX, TZYX or TCZYX, and S for a last axis of 3
+        after at least two others.
+    alpha
+        Opacity, shaped like `pixels` without the S axis.
+    spacing
+        Millimetres per voxel along each of Z, Y and X that the image has.
+    white
+        The white level, where the file's bit depth puts it below the dtype's largest value.
+    profile
+        The ICC colour profile.
+    resolution
+        Pixels per inch along Y and X.
+    affine
+        NIfTI's 4 x 4 matrix from a voxel's (x, y, z, 1) to RAS millimetres; x indexes the X axis.
+    interval
+        Seconds between time points.
+    nifti
+        The numeric geometry fields of a NIfTI header, so that both of its transforms and its units
+        are written back unchanged.
+    """
+
+    pixels: np.ndarray = field(repr=False)
+    axes: str = ""
+    alpha: np.ndarray | None = field(default=None, repr=False)
+    spacing: tuple[float, ...] | None = None
+    white: float | None = None
+    profile: bytes | None = field(default=None, repr=False)
+    resolution: tuple[float, float] | None = None
+    affine: np.ndarray | None = field(default=None, repr=False)
+    interval: float | None = None
+    nifti: Mapping[str, Any] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        pixels = _native(self.pixels)
+        axes = self.axes or guess_axes(pixels.shape)
+        if len(axes) != pixels.ndim or not re.fullmatch("X|T?C?X|T?C?Z?YXS?", axes):
+            raise InputError(
+                f"axes {axes!r} do not describe shape {pixels.shape}; "
+                f"give one letter for each axis, in the order {AXES}"
+            )
+        if "S" in axes and pixels.shape[-1] != 3:
+            raise InputError(f"the S axis is RGB but has length {pixels.shape[-1]}; use C for channels")
+        object.__setattr__(self, "pixels", pixels)
+        object.__setattr__(self, "axes", axes)
+        if self.alpha is not None:
+            alpha = _native(self.alpha)
+            if alpha.shape != self._shape("TCZYX") or alpha.dtype != pixels.dtype:
+                raise InputError(f"alpha must be {pixels.dtype} of shape {self._shape('TCZYX')}")
+            object.__setattr__(self, "alpha", alpha)
+        if self.spacing is not None and len(self.spacing) != len(self._shape("ZYX")):
+            raise InputError(f"spacing {self.spacing} does not fit axes {axes}; give one for each of Z, Y, X")
+
+    def derive(self, pixels: ArrayLike, axes: str | None = None) -> Image:
+        """Return new pixels (a mask, counts, a filtered picture) with the metadata that still applies.
+
+        Geometry and resolution are kept. Profile and white are kept if the dtype is the same and colour
+        stays colour or grey stays grey; alpha, if the shape is the same too. Without `axes`, the shape
+        is matched against this image's axes, and one extra leading axis is time.
+        """
+        new = Image(np.asarray(pixels), axes or self._axes_for(np.shape(pixels)))
+        same_kind = new.pixels.dtype == self.pixels.dtype and ("S" in new.axes) == ("S" in self.axes)
+        same_shape = (new.axes, new.pixels.shape) == (self.axes, self.pixels.shape)
+        rank = len(new._shape("ZYX"))
+        return replace(
+            self,
+            pixels=new.pixels,
+            axes=new.axes,
+            spacing=self.spacing[-rank:] if self.spacing and rank <= len(self.spacing) else None,
+            alpha=self.alpha if same_kind and same_shape else None,
+            white=self.white if same_kind else None,
+            profile=self.profile if same_kind else None,
+        )
+
+    def frames(self, channel: int | None = None) -> Iterator[Image]:
+        """Yield each time point as an image without T and C axes.
+
+        `channel` counts from 0. It must be given if there are several channels; in an RGB picture it
+        picks one colour plane.
+        """
+        sizes = dict(zip(self.axes, self.pixels.shape, strict=True))
+        picked = "S" if "S" in sizes and "C" not in sizes and channel is not None else "C"
+        count = sizes.get(picked, 1)
+        choices = "0" if count == 1 else f"0 to {count - 1}"
+        if channel is None and count > 1:
+            raise InputError(f"the image has {count} channels; pass --channel with a number from {choices}")
+        if channel is not None and not 0 <= channel < count:
+            raise InputError(
+                f"there is no channel {channel}: the image has {count}; pass --channel {choices}"
+            )
+        return (self._select({"T": time, picked: channel or 0}) for time in range(sizes.get("T", 1)))
+
+    def _select(self, chosen: dict[str, int]) -> Image:
+        index = tuple(chosen.get(axis, slice(None)) for axis in self.axes)
+        return replace(
+            self,
+            pixels=self.pixels[index],
+            axes="".join(axis for axis in self.axes if axis not in chosen),
+            alpha=None if self.alpha is None else self.alpha[index[: self.alpha.ndim]],
+            profile=None if "S" in chosen else self.profile,
+        )
+
+    def _shape(self, letters: str) -> tuple[int, ...]:
+        return tuple(size for axis, size in zip(self.axes, self.pixels.shape, strict=True) if axis in letters)
+
+    def _axes_for(self, shape: tuple[int, ...]) -> str:
+        for kept in ("TCZYX", "TZYX", "ZYX", "CZYX"):
+            axes = "".join(axis for axis in self.axes if axis in kept)
+            if shape == self._shape(kept):
+                return axes
+            if shape == (*self._shape(kept), 3) and "Y" in axes:
+                return axes + "S"
+        spatial = "".join(axis for axis in self.axes if axis in "ZYX")
+        if shape[1:] == self._shape("ZYX"):
+            return "T" + spatial
+        if shape[1:] == (*self._shape("ZYX"), 3) and "Y" in spatial:
+            return "T" + spatial + "S"
+        return guess_axes(shape)
+
+
+def guess_axes(shape: tuple[int, ...]) -> str:
+    """Name the axes of an array that comes with nothing but its shape."""
+    colour = len(shape) >= 3 and shape[-1] == 3
+    rank = len(shape) - colour
+    if not 1 <= rank <= 5:
+        raise InputError(f"an array of shape {shape} is not an image; give one with 1 to 5 axes")
+    return ("X", "YX", "ZYX", "TZYX", "TCZYX")[rank - 1] + "S" * colour
+
+
+def _native(values: ArrayLike) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype.kind not in "buif":
+        raise InputError(f"pixels must be real numbers, not {array.dtype}; convert them first")
+    if array.size == 0:
+        raise InputError(f"an array of shape {array.shape} holds no pixels; check how it was made")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -1,0 +1,115 @@
+"""NIfTI-1 and NIfTI-2. The file's (x, y, z, t, channel) is presented as TCZYX."""
+
+from __future__ import annotations
+
+import gzip
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from ..errors import InputError
+from .guards import check_size
+from .image import AXES, Image
+from .samples import from_samples, positive, rescale
+
+_FILE_AXES = "XYZTC"
+_MM = {1: 1000.0, 3: 0.001}  # by unit code; any other is taken as millimetres
+_SECONDS = {8: 1.0, 16: 1e-3, 24: 1e-6}
+_RGB = np.dtype([("R", "u1"), ("G", "u1"), ("B", "u1")])
+# Only these are copied: the text fields and extensions may name a patient.
+_GEOMETRY = (
+    *("pixdim", "xyzt_units", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
+    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+)
+_DEFLATE_RATIO = 1032  # the most that gzip can shrink anything
+
+
+def read(path: Path) -> Image:
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    with gzip.open(path) if packed else path.open("rb") as file:
+        head = file.read(348)
+        if head[344:347] != b"n+1" and head[4:7] != b"n+2":
+            raise InputError("it is compressed but not NIfTI, or is truncated; unpack it or copy it again")
+        kind: Any = nibabel.Nifti2Image if head[4:7] == b"n+2" else nibabel.Nifti1Image
+        file.seek(0)
+        scan = kind.from_file_map(kind.make_file_map({"image": file}), mmap=False)
+        check_size(scan.shape)
+        if len(scan.shape) > len(_FILE_AXES):
+            raise InputError(f"it has {len(scan.shape)} axes; split it into files of at most 5")
+        room = path.stat().st_size * (_DEFLATE_RATIO if packed else 1)
+        if math.prod(scan.shape) * scan.get_data_dtype().itemsize > room:
+            raise EOFError("the data ends early")
+        stored = scan.dataobj.get_unscaled()
+        file.read(1)  # reaching the end makes gzip verify its checksum
+    in_file = _FILE_AXES[: stored.ndim]
+    axes = "".join(axis for axis in AXES if axis in in_file)
+    stored = stored.transpose([in_file.index(axis) for axis in axes])
+    zooms, units = scan.header.get_zooms(), int(scan.header["xyzt_units"])
+    interval = positive(zooms[3] * _SECONDS.get(units & 56, 0)) if "T" in axes else None
+    metadata: dict[str, Any] = {
+        "spacing": positive(*(float(str(size)) * _MM.get(units & 7, 1) for size in zooms[:3][::-1])),
+        "affine": _affine(scan.header),
+        "interval": interval and interval[0],
+        "nifti": {name: scan.header[name].copy() for name in _GEOMETRY},
+    }
+    if stored.dtype.names:
+        return from_samples(structured_to_unstructured(stored), axes[:-2], **metadata)
+    return Image(rescale(stored, scan.dataobj.slope, scan.dataobj.inter), axes, **metadata)
+
+
+def write(path: Path, image: Image) -> None:
+    pixels, axes = image.pixels, image.axes.removesuffix("S")
+    if "S" in image.axes:
+        pixels = np.ascontiguousarray(pixels).view(_RGB)[..., 0]
+    elif pixels.dtype == np.float16:
+        pixels = pixels.astype(np.float32)
+    in_file = _FILE_AXES[: max(map(_FILE_AXES.index, axes)) + 1]
+    pixels = pixels.transpose([axes.index(axis) for axis in in_file if axis in axes])
+    pixels = np.expand_dims(pixels, [at for at, axis in enumerate(in_file) if axis not in axes])
+    kind: Any = nibabel.Nifti1Image if max(pixels.shape) < 2**15 else nibabel.Nifti2Image
+    scan = kind(pixels, None, dtype=pixels.dtype)
+    if image.nifti and _still_true(image.nifti, image, scan.header):
+        _fill(scan.header, image.nifti)
+    else:
+        _describe(scan.header, image)
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
+                scan.to_stream(packed)
+        else:
+            scan.to_stream(file)
+
+
+def _affine(header: Any) -> np.ndarray:
+    scale = _MM.get(int(header["xyzt_units"]) & 7, 1)
+    return np.diag([scale, scale, scale, 1]) @ header.get_best_affine()
+
+
+def _fill(header: Any, fields: Mapping[str, Any]) -> Any:
+    for name in _GEOMETRY:
+        header[name] = fields[name]
+    return header
+
+
+def _still_true(fields: Mapping[str, Any], image: Image, header: Any) -> bool:
+    """Tell whether the original header still says what `image.affine` does: a caller may have replaced it."""
+    return image.affine is not None and np.allclose(_affine(_fill(header.copy(), fields)), image.affine)
+
+
+def _describe(header: Any, image: Image) -> None:
+    affine = image.affine
+    if affine is None:
+        affine = np.diag([*(image.spacing or ())[::-1], 1, 1, 1][:3] + [1.0])  # noqa: RUF005
+    header.set_sform(affine, "scanner")
+    header.set_qform(affine, "scanner")
+    if not np.allclose(header.get_qform(), affine, atol=1e-3):  # a tilted gantry shears, which qform cannot
+        header["qform_code"] = 0
+    known = image.affine is not None or image.spacing is not None
+    header.set_xyzt_units("mm" if known else None, "sec" if image.interval else None)
+    header["pixdim"][4] = image.interval or 1

@@ -1,0 +1,212 @@
+"""TIFF, with the axes and spacing of ImageJ hyperstacks and OME-TIFF."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
+
+from ..errors import InputError
+from .guards import check_size
+from .image import AXES, Image
+from .samples import from_samples, orient, stored_white, to_samples, with_white
+from .tiff_scale import read_scale, scale_options
+
+_MAX_SAMPLE_VALUE = 281
+_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+_JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
+_CLASSIC_BYTES = 2**32 - 2**27
+_PHOTOMETRICS = (
+    *(PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB),
+    *(PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED, PHOTOMETRIC.YCBCR),
+)
+
+
+def read(path: Path) -> Image:
+    with path.open("rb") as stream, tifffile.TiffFile(stream) as file:
+        stored, axes, page = _load(file)
+        leading, samples = _arrange(stored, axes)
+        image = _interpret(samples, leading, page, measured=file.is_imagej or file.is_ome)
+        image = replace(image, **read_scale(file, page, image.axes))
+        return orient(image, page.tags.valueof("Orientation"))
+
+
+def write(path: Path, image: Image) -> None:
+    samples, colour, alpha = to_samples(image), "S" in image.axes, image.alpha is not None
+    axes = image.axes.removesuffix("S") + "S" * (colour or alpha)
+    big = samples.nbytes > _CLASSIC_BYTES
+    fits_imagej = samples.dtype.name in (("uint8",) if colour else ("uint8", "uint16", "float32"))
+    fits_ome = samples.dtype.name not in ("int64", "uint64", "float16")
+    scientific = len(image.axes.removesuffix("S")) > 2 or image.spacing is not None
+    wants_ome = path.name.lower().endswith((".ome.tif", ".ome.tiff"))
+    if scientific and fits_imagej and not (wants_ome or alpha or big):
+        flavour = "imagej"
+        order = "".join(axis for axis in "TZCYXS" if axis in axes)
+        samples, axes = samples.transpose([axes.index(axis) for axis in order]), order
+    else:
+        flavour = "ome" if fits_ome and (scientific or wants_ome) else "plain"
+    options = scale_options(image, flavour)
+    options["metadata"]["axes"] = axes
+    white, count = stored_white(image), (3 if colour else 1) + alpha
+    if white and white < 2**16:
+        options["extratags"] = [(_MAX_SAMPLE_VALUE, "H", count, (white,) * count, False)]
+    with tifffile.TiffWriter(path, bigtiff=big, imagej=flavour == "imagej", ome=flavour == "ome") as file:
+        file.write(
+            samples,
+            photometric="rgb" if colour else "minisblack",
+            planarconfig="contig" if colour or alpha else None,
+            extrasamples=["unassalpha"] if alpha else None,
+            iccprofile=image.profile,
+            compression="zlib",
+            compressionargs={"level": 1},
+            **options,
+        )
+
+
+def _load(file: Any) -> tuple[np.ndarray, str, Any]:
+    """Return the main image's samples, tifffile's letters for their axes, and the page that describes them."""
+    _check_chain(file)
+    largest = max(file.series, key=lambda series: series.keyframe.imagelength * series.keyframe.imagewidth)
+    page = largest.keyframe
+    # Smaller series are thumbnails. Several of full size are a stack that was saved page by page.
+    parts = [series for series in file.series if series.keyframe.shape[:2] == page.shape[:2]]
+    alike = all((series.shape, series.dtype) == (largest.shape, largest.dtype) for series in parts)
+    others = [series.keyframe for series in file.series if series not in parts]
+    if (
+        not alike
+        or (file.is_ome and len(parts) > 1)
+        or any(_is_full_picture(other, page) for other in others)
+    ):
+        raise InputError(f"it holds {len(file.series)} separate images; save each in a file of its own")
+    shape, axes = largest.shape, largest.axes
+    if len(parts) > 1:
+        shape, axes = (len(parts), *shape), "Q" + axes
+    colour = page.samplesperpixel <= 4
+    check_size(size for size, axis in zip(shape, axes, strict=True) if axis != "S" or not colour)
+    for series in parts:
+        _check_complete(file, series)
+    arrays = [series.asarray() for series in parts]
+    return (np.stack(arrays) if len(arrays) > 1 else arrays[0]).reshape(shape), axes, page
+
+
+def _is_full_picture(page: Any, main: Any) -> bool:
+    smaller = 2 * page.imagewidth <= main.imagewidth + 1 and 2 * page.imagelength <= main.imagelength + 1
+    return not (smaller or page.is_reduced or page.is_mask)
+
+
+def _check_chain(file: Any) -> None:
+    """tifffile returns the pages before a break in their chain; a whole chain ends in zero."""
+    if len(file.pages) == 0:
+        raise EOFError("no pages")
+    file.filehandle.seek(file.pages.next_page_offset)
+    if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+        raise EOFError("pages are missing")
+
+
+def _check_complete(file: Any, series: Any) -> None:
+    """tifffile fills missing planes and strips with zeros."""
+    planes = math.prod(
+        size for size, axis in zip(series.shape, series.axes, strict=True) if axis not in "YXS"
+    )
+    claimed = (file.imagej_metadata or {}).get("images", 0)
+    if (
+        planes * (1 if series.keyframe.photometric == PHOTOMETRIC.RGB else series.keyframe.samplesperpixel)
+        < claimed
+    ):
+        raise EOFError("planes are missing")
+    for page in series.pages:
+        if page is None:
+            raise EOFError("planes are missing")
+        ends = [start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)]
+        if len(ends) < math.prod(series.keyframe.chunked) or max(ends) > page.parent.filehandle.size:
+            raise EOFError("the data ends early")
+
+
+def _arrange(stored: np.ndarray, axes: str) -> tuple[str, np.ndarray]:
+    """Put the axes in the order TCZYXS, always with S. Unnamed ones become depth, then time, then channel."""
+    if "S" not in axes:
+        stored, axes = stored[..., None], axes + "S"
+    if "Y" not in axes:
+        stored, axes = stored[None], "Y" + axes
+    idle = [at for at, axis in enumerate(axes) if axis not in "YXS" and stored.shape[at] == 1]
+    stored, letters = stored.squeeze(tuple(idle)), [axis for at, axis in enumerate(axes) if at not in idle]
+    unnamed = [at for at, axis in enumerate(letters) if axis not in AXES]
+    free = [axis for axis in "ZTC" if axis not in letters][: len(unnamed)]
+    if len(free) < len(unnamed):
+        raise InputError(f"its axes {axes} are more than time, channel and depth; split it")
+    for at, axis in zip(unnamed, sorted(free, key=AXES.index), strict=True):
+        letters[at] = axis
+    order = [axis for axis in AXES if axis in letters]
+    return "".join(order[:-3]), stored.transpose([letters.index(axis) for axis in order])
+
+
+def _interpret(samples: np.ndarray, leading: str, page: Any, measured: bool) -> Image:
+    """Turn stored samples into grey or RGB values."""
+    kind, profile, bits = page.photometric, page.iccprofile, page.bitspersample
+    if kind not in _PHOTOMETRICS or (
+        kind == PHOTOMETRIC.YCBCR and page.compression not in _JPEG_COMPRESSIONS
+    ):
+        raise InputError(
+            f"its colour space, {getattr(kind, 'name', kind)}, is not read; save it as RGB or grey"
+        )
+    if samples.dtype == bool:
+        samples = samples.astype(np.uint8)
+    integer = samples.dtype.kind in "iu" and isinstance(bits, int)
+    white = 2 ** (bits - (samples.dtype.kind == "i")) - 1 if integer else None
+    extras = len(page.extrasamples)
+    alpha = extras > 0 and page.extrasamples[0] in _ALPHAS
+    if kind == PHOTOMETRIC.PALETTE and not (measured and _is_display_table(page.colormap)):
+        return from_samples(_look_up(samples[..., 0], page.colormap), leading, profile=profile)
+    if kind == PHOTOMETRIC.SEPARATED:
+        from .pillow import cmyk_to_rgb
+
+        colours = cmyk_to_rgb(samples[..., :4], profile)
+        return from_samples(np.concatenate([colours, samples[..., 4 : 4 + alpha]], axis=-1), leading)
+    if kind == PHOTOMETRIC.MINISWHITE:
+        grey = samples[..., 0]
+        grey[...] = (
+            white - grey if samples.dtype.kind == "u" else ~grey if integer else np.nanmax(grey) - grey
+        )
+    colours_count = 3 if kind in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) else 1
+    # Programs that write RGBA often leave the fourth sample undeclared.
+    alpha = alpha or (samples.shape[-1] == 4 and colours_count == 3 and extras == 0)
+    if samples.shape[-1] == colours_count + alpha:
+        if alpha and extras and page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA:
+            samples = _unmultiply(samples, white or 1)
+        image = from_samples(samples, leading, profile=profile)
+    elif "C" in leading:
+        raise InputError("it has both channels and extra samples; save each channel in a file of its own")
+    else:
+        at = int("T" in leading)
+        image = Image(np.moveaxis(samples, -1, at), f"{leading[:at]}C{leading[at:]}YX")
+    if white is None:
+        return image
+    image = with_white(image, white)
+    # Some programs put the brightest pixel in this tag; only 2^n - 1 speaks of a bit depth.
+    stated = int(np.max(page.tags.valueof(_MAX_SAMPLE_VALUE, 0)))
+    if 255 < stated < white and stated & (stated + 1) == 0 and image.pixels.max() <= stated:
+        return replace(image, white=stated)
+    return image
+
+
+def _is_display_table(colormap: np.ndarray) -> bool:
+    """Tell a microscope's false colours, a smooth ramp over measured values, from a picture's palette."""
+    jumps = np.abs(np.diff(colormap.astype(int), axis=1)).max(axis=0) > colormap.max() / 8
+    return bool(jumps.sum() <= 2)
+
+
+def _look_up(indices: np.ndarray, colormap: np.ndarray) -> np.ndarray:
+    table = (colormap >> 8 if colormap.max() > 255 else colormap).astype(np.uint8).T
+    return (table[:, :1] if (table == table[:, :1]).all() else table)[indices]
+
+
+def _unmultiply(samples: np.ndarray, opaque: float) -> np.ndarray:
+    alpha = samples[..., -1:]
+    colours = samples[..., :-1] * (opaque / np.where(alpha > 0, alpha, np.float32(opaque)))
+    samples[..., :-1] = colours if samples.dtype.kind == "f" else np.rint(colours).clip(0, opaque)
+    return samples
