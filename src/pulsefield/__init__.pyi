@@ -1,5 +1,6 @@
 from . import io as io
 from . import models as models
+from . import presets as presets
 from .engine import Result as Result
 from .engine import State as State
 from .engine import iterate as iterate
@@ -9,3 +10,4 @@ from .errors import ModelError as ModelError
 from .errors import OutputError as OutputError
 from .errors import PulsefieldError as PulsefieldError
 from .models import Model as Model
+from .segmentation import segment as segment

@@ -1,0 +1,145 @@
+"""A model's parameters and a run's options as a small TOML file. Loading one never executes code."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from .arrays import black_and_white, check_count
+from .engine import BORDERS
+from .errors import InputError, check_choice
+from .io import new_file
+from .models import BY_NAME, Kernel, Model, kernels
+
+VERSION = 1
+MAX_BYTES = 2**20
+OPTIONS = ("steps", "border", "fire_once", "fast_linking", "until_fired", "data_range")
+"""The arguments of `run` that a preset may hold."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Use it as `pf.run(preset.model, stimulus, **preset.options)`."""
+
+    model: Model
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, value in self.options.items():
+            check_choice("run option", name, OPTIONS)
+            if name == "steps":
+                check_count(value, name)
+            elif name == "border":
+                check_choice(name, value, BORDERS)
+            elif name == "data_range":
+                black_and_white(np.dtype(float), value)
+            elif not isinstance(value, bool):
+                raise InputError(f"{name} must be true or false, not {value!r}")
+
+
+def model_name(model: type[Model]) -> str:
+    """A built-in model's name in `pf.models.BY_NAME`; for your own, "custom:" and its class name."""
+    return next((name for name, known in BY_NAME.items() if known is model), f"custom:{model.__name__}")
+
+
+def model_class(name: str) -> type[Model]:
+    """A built-in model, by its short name or its class name in any letter case."""
+    wanted = name.lower()
+    for known, model in BY_NAME.items():
+        if wanted in (known, model.__name__.lower()):
+            return model
+    check_choice("model", name, BY_NAME)
+    return BY_NAME[name]
+
+
+def load(path: str | os.PathLike[str], model: type[Model] | None = None) -> Preset:
+    """Read a preset. `model` replaces the class that it names, and is needed for a model of your own."""
+    with Path(path).open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        if len(content) > MAX_BYTES:
+            raise InputError(f"a preset has at most {MAX_BYTES:,} bytes: check that this is the right file")
+        return _from_table(tomllib.loads(content.decode("utf-8-sig")), model)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text: save the preset as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f'{path}: not valid TOML: {error}; write lines like beta = 0.2 or w = "ring"'
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def save(path: str | os.PathLike[str], preset: Preset | Model, *, force: bool = False, ndim: int = 2) -> None:
+    """Write a preset, or a bare model as one. An existing file is replaced only with `force`.
+
+    A kernel that has no name is stored as its weights for a stimulus of `ndim` axes.
+    """
+    text = to_toml(preset, ndim)
+    with new_file(path, force=force) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def to_toml(preset: Preset | Model, ndim: int = 2) -> str:
+    """The text that `save` writes."""
+    if isinstance(preset, Model):
+        preset = Preset(preset)
+    # TOML has no None, and a default kernel without a name suits any number of axes only if left out.
+    parameters = {
+        each.name: _stored(each.name, value, ndim)
+        for each in fields(preset.model)
+        if (value := getattr(preset.model, each.name)) is not None
+        and not (value is each.default and isinstance(value, Kernel) and not _is_named(value))
+    }
+    options = {name: np.asarray(value).tolist() for name, value in preset.options.items()}
+    name = model_name(type(preset.model))
+    return tomli_w.dumps({"version": VERSION, "model": name, "parameters": parameters, "run": options})
+
+
+def _is_named(kernel: Kernel) -> bool:
+    return kernels.BY_NAME.get(kernel.name) is kernel
+
+
+def _stored(name: str, value: Any, ndim: int) -> Any:
+    if isinstance(value, Kernel):
+        return value.name if _is_named(value) else value.build(ndim).tolist()
+    if isinstance(value, tuple | list):
+        items = [_stored(name, item, ndim) for item in value]
+        if not any(isinstance(a, Kernel) and isinstance(b, list) for a, b in zip(value, items, strict=True)):
+            return items
+    elif isinstance(value, int | float | str):
+        return value.item() if isinstance(value, np.generic) else value
+    raise InputError(f"a preset cannot hold this value of {name}: give one number, or a kernel by its name")
+
+
+def _from_table(table: dict[str, Any], model: type[Model] | None) -> Preset:
+    version = table.get("version", VERSION)
+    if version != VERSION:
+        raise InputError(
+            f"its version is {version!r} and this pulsefield reads {VERSION}: upgrade pulsefield"
+        )
+    for key in table:
+        if key not in ("version", "model", "parameters", "run"):
+            raise InputError(
+                f"unknown key {key!r}: put parameters under [parameters] and options under [run]"
+            )
+    parameters, options = table.get("parameters", {}), table.get("run", {})
+    if not (isinstance(parameters, dict) and isinstance(options, dict)):
+        raise InputError("parameters and run must be tables: start them with [parameters] and [run]")
+    if model is None:
+        name = table.get("model")
+        if not isinstance(name, str):
+            raise InputError('it names no model: add a first line such as model = "pcnn"')
+        if ":" in name:
+            raise InputError(
+                f"it is for your own model {name.rpartition(':')[2]}, and a preset never loads code: "
+                "add --model FILE.py:CLASS, or model=CLASS in Python"
+            )
+        model = model_class(name)
+    return Preset(model(**parameters), {name.replace("-", "_"): value for name, value in options.items()})
