@@ -1,0 +1,64 @@
+"""The table of verbs, and the one place where an error becomes a line and an exit status."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from . import console
+
+VERBS = (
+    "demo",
+    "segment",
+    "run",
+    "models",
+)
+"""Each names a module of `verbs`, whose `command` is a function, or a `typer.Typer` for sub-verbs."""
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        console.say(f"pulsefield {version('pulsefield')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Pulse-coupled neural networks for imaging. Start with: pulsefield demo -o demo"""
+
+
+for _verb in VERBS:
+    _command = import_module(f"{__package__}.verbs.{_verb}").command
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_verb)
+    else:
+        app.command(_verb)(_command)
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    try:
+        return (
+            typer.main.get_command(app).main(
+                list(arguments) or ["--help"], "pulsefield", standalone_mode=False
+            )
+            or 0
+        )
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        verb = context.command_path if context else "pulsefield"
+        console.error(f"{error.format_message().rstrip('.')}; see {verb} --help")
+        return error.exit_code
+    except console.EXPECTED as error:
+        console.error(console.describe(error))
+        return 1

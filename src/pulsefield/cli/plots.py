@@ -1,0 +1,74 @@
+"""Plots with axes, as RGB arrays for `io.write_image`. No window or display is needed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ..arrays import Array
+from .views import plane
+
+_MOST_SAMPLES = 1024
+
+
+def new_axes(title: str, x: str = "", y: str = "", height: float = 4.5) -> Axes:
+    axes = Figure((8, height), layout="compressed").subplots()
+    axes.set_title(title, parse_math=False)
+    axes.set(xlabel=x, ylabel=y)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    return axes
+
+
+def render(axes: Axes) -> Array:
+    canvas = FigureCanvasAgg(axes.get_figure(root=True))
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]
+
+
+def curves(series: Sequence[Array], title: str, x: str, y: str, start: int = 1) -> Array:
+    """One line for each series, against its index from `start`."""
+    axes = new_axes(title, x, y)
+    for values in series:
+        axes.plot(np.arange(len(values)) + start, values, marker="." if len(values) <= 100 else "")
+    return render(axes)
+
+
+def heat_map(
+    values: Array, title: str, unit: str, colours: str = "viridis", hide_zero: bool = False
+) -> Array:
+    """Whole numbers in false colour with a scale; a curve for a signal. Hidden zeros are grey."""
+    if values.ndim == 1:
+        return curves([values], title, "neuron", unit, start=0)
+    if values.ndim == 3:
+        title += f", slice {len(values) // 2}"
+    if hide_zero and not plane(values).all():
+        title += " (grey: none)"
+    rows, columns = values.shape[-2:]
+    stride = math.ceil(max(rows, columns) / _MOST_SAMPLES)
+    shown = plane(values)[::stride, ::stride]
+    axes = new_axes(title, height=min(7, max(3, 1 + 6 * rows / columns)))
+    picture = axes.imshow(
+        np.ma.masked_where(hide_zero & (shown == 0), shown),
+        colormaps[colours].with_extremes(bad="0.6"),
+        extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
+    )
+    axes.figure.colorbar(picture, label=unit, ticks=MaxNLocator(integer=True, min_n_ticks=1))
+    return render(axes)
+
+
+def raster(rows: Sequence[Array], neurons: int, title: str) -> Array:
+    """The pulses of a signal's neurons: one row of shades from 0 to 255 for each step."""
+    axes = new_axes(title, "neuron", "step", height=6)
+    extent = (-0.5, neurons - 0.5, len(rows) + 0.5, 0.5)
+    axes.imshow(
+        np.array(rows), "gray", vmin=0, vmax=255, aspect="auto", extent=extent, interpolation="nearest"
+    )
+    return render(axes)

@@ -1,0 +1,1 @@
+"""One module a verb. Each imports numeric code inside its `command`, so that `--help` stays quick."""

@@ -1,0 +1,63 @@
+"""Pictures to look at, as uint8 arrays for `io.write_image`. Of a volume they show the middle slice."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from skimage.segmentation import find_boundaries
+
+from ..arrays import Array, stretch
+
+_STRIP_ROWS = 32
+_GAP, _CAPTION = 8, 22
+_OUTLINE = (255, 60, 0)
+
+
+def plane(grey: Array) -> Array:
+    """A picture as it is, the middle slice of a volume, or a signal as one row."""
+    return grey[len(grey) // 2] if grey.ndim == 3 else np.atleast_2d(grey)
+
+
+def to_bytes(pixels: Array) -> Array:
+    """Masks as black and white, 8-bit pixels as they are, and the rest over their own range."""
+    if pixels.dtype == bool:
+        return pixels * np.uint8(255)
+    return pixels if pixels.dtype == np.uint8 else np.rint(stretch(pixels) * 255).astype(np.uint8)
+
+
+def fitted(picture: Array, side: int) -> Array:
+    """A grey or RGB picture at about `side` pixels: averaged down, or enlarged by a whole factor."""
+    rows, columns = picture.shape[:2]
+    longest = max(rows, columns)
+    scale = side / longest if longest > side else side // longest
+    size = max(1, round(columns * scale)), _STRIP_ROWS if rows == 1 else max(1, round(rows * scale))
+    method = Image.Resampling.BOX if scale < 1 else Image.Resampling.NEAREST
+    return np.asarray(Image.fromarray(to_bytes(picture)).resize(size, method))
+
+
+def contact_sheet(captioned: Iterable[tuple[str, Array]], side: int = 200) -> Array:
+    """Grey or RGB pictures in a grid, each under its caption. Only thumbnails are held."""
+    tiles = [(caption, Image.fromarray(fitted(picture, side))) for caption, picture in captioned]
+    width = max(120, *(tile.width for _, tile in tiles)) + _GAP
+    height = max(tile.height for _, tile in tiles) + _CAPTION + _GAP
+    columns = min(len(tiles), math.ceil(math.sqrt(1.3 * len(tiles) * height / width)))
+    rows = math.ceil(len(tiles) / columns)
+    sheet = Image.new("RGB", (columns * width + _GAP, rows * height + _GAP), (214, 222, 232))
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    for index, (caption, tile) in enumerate(tiles):
+        left, top = _GAP + index % columns * width, _GAP + index // columns * height
+        pen.text((left, top + 2), caption, "black", font)
+        sheet.paste(tile, (left, top + _CAPTION))
+    return np.asarray(sheet)
+
+
+def overlay(grey: Array, labels: Array) -> Array:
+    """A grey picture with the objects of a mask or label image tinted and outlined."""
+    labels, picture = plane(labels), np.dstack([to_bytes(plane(grey))] * 3)
+    inside = (labels != 0)[..., None]
+    np.copyto(picture, picture - picture // 4 + np.array(_OUTLINE, np.uint8) // 4, where=inside)
+    picture[find_boundaries(labels, mode="inner")] = _OUTLINE
+    return picture
