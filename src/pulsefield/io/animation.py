@@ -68,14 +68,14 @@ def _checked(frames: Iterable[ArrayLike], kind: Format, path: Path) -> Iterator[
             raise InputError(f"frames have shapes {shape} and {frame.shape}; make them all the same")
         if max(shape) > kind.longest_side:
             raise OutputError(
-                f"cannot write {path}: {kind.name} cannot hold a side longer than {kind.longest_side:,}; use .tif"
+                f"cannot write {path}: {kind.name} cannot hold frames of shape {shape}; use .tif"
             )
         # Always a new array: a generator may refill one buffer.
         yield frame * np.uint8(255 if frame.dtype == bool else 1)
 
 
 def _stream_gif(path: Path, first: np.ndarray, rest: Iterator[np.ndarray]) -> None:
-    """Pillow's `save_all` would hold every frame, and merge equal ones so that frame n is no longer step n."""
+    """Pillow's `save_all` would hold every frame, and merge equal ones so that frame n is not step n."""
     with path.open("wb") as file:
         file.writelines(GifImagePlugin.getheader(paletted(first), info={"loop": 0})[0])
         for frame in itertools.chain([first], rest):

@@ -19,8 +19,10 @@ from .guards import check_size, decoding
 from .image import Image
 from .samples import rescale
 
-_NOT_PICTURES = ("Directory", " SR ", "Presentation State", "Document", "Structure Set", "Plan Storage")
-_NOT_PICTURES += ("Waveform", "Raw Data", "Registration", "Encapsulated", "Spectroscopy")  # type: ignore[assignment]
+_NOT_PICTURES = (
+    *("Directory", " SR ", "Presentation State", "Document", "Structure Set", "Plan Storage"),
+    *("Waveform", "Raw Data", "Registration", "Encapsulated", "Spectroscopy"),
+)
 
 
 def read(path: Path) -> Image:
@@ -75,7 +77,9 @@ def _header(path: Path) -> Any:
     if header.get("Rows") is not None and header.get("Columns") is not None:
         return header
     kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-    if kind and (kind.is_private or any(word in kind.name for word in _NOT_PICTURES)):
+    if kind and any(word in kind.name for word in _NOT_PICTURES):
+        return None
+    if kind and kind.is_private and "SeriesInstanceUID" in header:  # a vendor's own object, not a cut one
         return None
     raise EOFError("the header ends early")
 

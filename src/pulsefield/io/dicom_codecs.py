@@ -25,7 +25,7 @@ def decode(scan: Any) -> np.ndarray:
     """Return a data set's stored values, with colour as RGB."""
     syntax = scan.file_meta.TransferSyntaxUID
     if is_available(syntax):
-        decoder = Decoder(syntax)  # our own, so that pydicom's shared decoders stay as the caller set them
+        decoder: Any = Decoder(syntax)  # our own, to leave pydicom's shared decoders as they are
         decoder.add_plugin("imagecodecs", (__name__, "decode_frame"))
     else:
         try:

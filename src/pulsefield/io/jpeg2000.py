@@ -45,8 +45,8 @@ def write(path: Path, image: Image) -> None:
     data = bytes(
         imagecodecs.jpeg2k_encode(
             to_samples(image),
-            codecformat="j2k" if bare else "jp2",
-            colorspace="srgb" if "S" in image.axes else "gray",
+            codecformat="J2K" if bare else "JP2",
+            colorspace="SRGB" if "S" in image.axes else "GRAY",
             bitspersample=white.bit_length() if white else None,
             planar=False,
             reversible=True,
@@ -58,8 +58,8 @@ def write(path: Path, image: Image) -> None:
         if image.profile:
             header[b"colr"] = b"\2\0\0" + image.profile
         if dpi := pixels_per_inch(image, most=1e12):
-            (x, x_power), (y, y_power) = (_scientific(count / _METRES_PER_INCH) for count in dpi)
-            header[b"res "] = _join({b"resc": struct.pack(">4H2b", y, 1, x, 1, y_power, x_power)})
+            x, y = (_fraction(count / _METRES_PER_INCH) for count in dpi)
+            header[b"res "] = _join({b"resc": struct.pack(">4H2b", *y[:2], *x[:2], y[2], x[2])})
         data = _join(boxes | {b"jp2h": _join(header)})
     path.write_bytes(data)
 
@@ -81,9 +81,11 @@ def _join(boxes: dict[bytes, bytes]) -> bytes:
     return b"".join(struct.pack(">I4s", len(body) + 8, name) + body for name, body in boxes.items())
 
 
-def _scientific(value: float) -> tuple[int, int]:
-    power = math.ceil(math.log10(value / 65535))
-    return round(value / 10**power), power
+def _fraction(value: float) -> tuple[int, int, int]:
+    """Return 16-bit n and d, and e, with value = n / d * 10^e. Pillow misreads a negative e."""
+    power = max(0, math.ceil(math.log10(value / 65535)))
+    over = max(1, int(65535 * 10**power / value))
+    return round(value * over / 10**power), over, power
 
 
 def _resolution(boxes: dict[bytes, bytes]) -> tuple[float, float] | None:

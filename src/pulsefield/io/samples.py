@@ -82,7 +82,7 @@ def rescale(stored: np.ndarray, slope: Any, intercept: Any) -> np.ndarray:
         for dtype in (np.int16, np.int32):
             if np.iinfo(dtype).min <= ends.min() and ends.max() <= np.iinfo(dtype).max:
                 # Terms may wrap around, but the sum fits and so comes out right.
-                scaled = stored.astype(dtype)
+                scaled: Any = stored.astype(dtype)
                 scaled *= np.asarray(slope).astype(np.int64).astype(dtype)
                 scaled += np.asarray(intercept).astype(np.int64).astype(dtype)
                 return scaled

@@ -69,19 +69,14 @@ def write(path: Path, image: Image) -> None:
 
 
 def _load(file: Any) -> tuple[np.ndarray, str, Any]:
-    """Return the main image's samples, tifffile's letters for their axes, and the page that describes them."""
+    """Return the main image's samples, tifffile's letters for their axes, and its first page."""
     _check_chain(file)
     largest = max(file.series, key=lambda series: series.keyframe.imagelength * series.keyframe.imagewidth)
     page = largest.keyframe
-    # Smaller series are thumbnails. Several of full size are a stack that was saved page by page.
-    parts = [series for series in file.series if series.keyframe.shape[:2] == page.shape[:2]]
+    # Several series of one shape are a stack that was saved page by page, except in OME's own terms.
+    parts = [series for series in file.series if series is largest or not _is_preview(series.keyframe, page)]
     alike = all((series.shape, series.dtype) == (largest.shape, largest.dtype) for series in parts)
-    others = [series.keyframe for series in file.series if series not in parts]
-    if (
-        not alike
-        or (file.is_ome and len(parts) > 1)
-        or any(_is_full_picture(other, page) for other in others)
-    ):
+    if not alike or (file.is_ome and len(file.series) > 1):
         raise InputError(f"it holds {len(file.series)} separate images; save each in a file of its own")
     shape, axes = largest.shape, largest.axes
     if len(parts) > 1:
@@ -94,9 +89,9 @@ def _load(file: Any) -> tuple[np.ndarray, str, Any]:
     return (np.stack(arrays) if len(arrays) > 1 else arrays[0]).reshape(shape), axes, page
 
 
-def _is_full_picture(page: Any, main: Any) -> bool:
+def _is_preview(page: Any, main: Any) -> bool:
     smaller = 2 * page.imagewidth <= main.imagewidth + 1 and 2 * page.imagelength <= main.imagelength + 1
-    return not (smaller or page.is_reduced or page.is_mask)
+    return (smaller and page.shape != main.shape) or page.is_reduced or page.is_mask
 
 
 def _check_chain(file: Any) -> None:

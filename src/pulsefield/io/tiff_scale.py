@@ -51,7 +51,7 @@ def read_scale(file: Any, page: Any, axes: str) -> dict[str, Any]:
 
 
 def scale_options(image: Image, flavour: str) -> dict[str, Any]:
-    """Return the keywords that make tifffile record the image's scale in an "imagej", "ome" or "plain" file."""
+    """Return the tifffile keywords that record the scale in an "imagej", "ome" or "plain" file."""
     microns = dict(zip("XYZ", (1000 * size for size in (image.spacing or ())[::-1]), strict=False))
     metadata: dict[str, Any] = {}
     options: dict[str, Any] = {"metadata": metadata}
