@@ -120,6 +120,7 @@ def _stored(name: str, value: Any, ndim: int) -> Any:
 
 def _from_table(table: dict[str, Any], model: type[Model] | None) -> Preset:
     version = table.get("version", VERSION)
+    check_count(version, "version")
     if version != VERSION:
         raise InputError(
             f"its version is {version!r} and this pulsefield reads {VERSION}: upgrade pulsefield"
