@@ -235,7 +235,22 @@ def test_png_is_read_in_silence_without_the_scan_libraries(tmp_path):
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
     script = (
         "import sys, pulsefield.io as io;"
-        "print(io.read_image(*io.find_images(sys.argv[1:])).pixels, {'nibabel', 'pydicom'} & set(sys.modules))"
+        "image = io.read_image(*io.find_images(sys.argv[1:]));"
+        "print(image.pixels, {'nibabel', 'pydicom'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("[[7]] set()\n", "")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_cmyk_is_converted_by_its_profile(tmp_path, suffix):
+    # A press on which bare paper is white, all four inks are black, and any other mix is grey (L* = 50).
+    corners = b"\xff\x80\x80" + b"\x80\x80\x80" * 14 + b"\0\x80\x80"
+    ramp, identity = bytes(range(256)), struct.pack(">9i", *(np.eye(3, dtype=int).ravel() << 16))
+    table = b"mft1\0\0\0\0\4\3\2\0" + identity + ramp * 4 + corners + ramp * 3
+    header = struct.pack(">I4xI12s12x4s88x", 144 + len(table), 0x02100000, b"prtrCMYKLab ", b"acsp")
+    profile = header + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+    PIL.Image.new("CMYK", (5, 4), (255, 0, 0, 0)).save(tmp_path / f"a{suffix}", icc_profile=profile)
+    image = read_image(tmp_path / f"a{suffix}")
+    assert_allclose(image.pixels, np.full((4, 5, 3), 119), atol=2)
+    assert image.profile is None

@@ -194,3 +194,12 @@ def test_enhanced_multi_frame(tmp_path):
     image = read_image(save(scan, tmp_path / "a.dcm"))
     assert (image.axes, image.spacing) == ("ZYX", (2, 0.5, 0.8))
     assert_array_equal(image.pixels[::-1], VOLUME * (np.arange(4) + 0.5)[:, None, None])
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLosslessSV1, uid.JPEGLSLossless])
+def test_signed_twelve_bits_compressed_as_unsigned(tmp_path, syntax):
+    pixels = VOLUME[0].astype(np.int16) - 2048
+    scan = dicom(pixels)
+    scan.PixelData = encapsulate([bytes(CODECS[syntax](pixels.view(np.uint16) & 4095))])
+    scan.file_meta.TransferSyntaxUID = syntax
+    assert_array_equal(read_image(save(scan, tmp_path / "a.dcm")).pixels, pixels, strict=True)

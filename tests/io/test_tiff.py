@@ -88,7 +88,9 @@ def test_thumbnail_is_skipped(path, thumbnail_first):
     assert_array_equal(read_image(path).pixels, noise(40, 50))
 
 
-@pytest.mark.parametrize(("ome", "second"), [(False, (41, 48)), (True, (40, 50)), (True, (10, 12))])
+@pytest.mark.parametrize(
+    ("ome", "second"), [(False, (41, 48)), (False, (20, 20)), (True, (40, 50)), (True, (10, 12))]
+)
 def test_separate_images_are_not_dropped_silently(path, ome, second):
     with tifffile.TiffWriter(path, ome=ome) as file:
         file.write(noise(40, 50))
@@ -139,3 +141,19 @@ def test_stack_with_alpha_round_trip(path, axes):
     assert back.axes == axes
     assert_array_equal(back.pixels, image.pixels)
     assert_array_equal(back.alpha, image.alpha)
+
+
+@pytest.mark.parametrize(
+    ("bits", "dtype", "gain", "white"), [(4, "uint8", 17, None), (12, "uint16", 1, 4095)]
+)
+def test_packed_depths(path, bits, dtype, gain, white):
+    # A row of zeros and ones, declared narrower than it was written.
+    tifffile.imwrite(path, np.array([[0, 0, 0, 255, 255, 255]], np.uint8), metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags["BitsPerSample"].overwrite(bits)
+        file.pages[0].tags["ImageWidth"].overwrite(48 // bits)
+    image = read_image(path)
+    assert_array_equal(
+        image.pixels[0], np.repeat([0, (2**bits - 1) * gain], 24 // bits).astype(dtype), strict=True
+    )
+    assert image.white == white

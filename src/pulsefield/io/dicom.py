@@ -19,6 +19,7 @@ from .guards import check_size, decoding
 from .image import Image
 from .samples import rescale
 
+_PIXEL_LAYOUT = ("Rows", "Columns", "PhotometricInterpretation", "BitsAllocated")
 _NOT_PICTURES = (
     *("Directory", " SR ", "Presentation State", "Document", "Structure Set", "Plan Storage"),
     *("Waveform", "Raw Data", "Registration", "Encapsulated", "Spectroscopy"),
@@ -74,7 +75,7 @@ def _open(path: Path, **options: Any) -> Any:
 def _header(path: Path) -> Any:
     """Return a file's header, or None if it is a kind of object that has no picture."""
     header = _open(path, stop_before_pixels=True)
-    if header.get("Rows") is not None and header.get("Columns") is not None:
+    if all(header.get(name) for name in _PIXEL_LAYOUT):
         return header
     kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
     if kind and any(word in kind.name for word in _NOT_PICTURES):
@@ -96,7 +97,7 @@ def _headers(files: list[Path]) -> dict[Path, Any]:
 def _assemble(headers: dict[Path, Any]) -> Image:
     first = next(iter(headers.values()))
     check_size((sum(map(frame_count, headers.values())), first.Rows, first.Columns))
-    for name in ("Rows", "Columns", "PhotometricInterpretation", "BitsAllocated", "PixelRepresentation"):
+    for name in _PIXEL_LAYOUT:
         if any(header.get(name) != first.get(name) for header in headers.values()):
             raise InputError(f"its slices differ in {name}; move those that do not belong to another folder")
     if len(headers) == 1:
@@ -106,6 +107,8 @@ def _assemble(headers: dict[Path, Any]) -> Image:
         for path in headers:
             with decoding(Path(path.name)):
                 parts.append(_frames(path))
+        if len({part.dtype for part in parts}) > 1:
+            raise InputError("its slices differ in sign; move those that do not belong to another folder")
         stored = np.concatenate(parts)
         del parts
     frames = [(header, index) for header in headers.values() for index in range(frame_count(header))]

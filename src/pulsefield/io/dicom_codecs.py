@@ -32,7 +32,12 @@ def decode(scan: Any) -> np.ndarray:
             decoder = get_decoder(syntax)
         except NotImplementedError:
             raise InputError(f"its compression, {syntax.name}, is not read; export it uncompressed") from None
-    return decoder.as_array(scan, allow_excess_frames=False)[0]
+    stored = decoder.as_array(scan, allow_excess_frames=False)[0]
+    if syntax in uid.JPEGLSTransferSyntaxes and stored.dtype.kind == "i":
+        # JPEG-LS has no sign, and its own precision may be more than the bits stored.
+        unused = 8 * stored.itemsize - scan.BitsStored
+        stored = stored << unused >> unused
+    return stored
 
 
 def is_available(syntax: str) -> bool:

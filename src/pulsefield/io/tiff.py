@@ -74,7 +74,7 @@ def _load(file: Any) -> tuple[np.ndarray, str, Any]:
     largest = max(file.series, key=lambda series: series.keyframe.imagelength * series.keyframe.imagewidth)
     page = largest.keyframe
     # Several series of one shape are a stack that was saved page by page, except in OME's own terms.
-    parts = [series for series in file.series if series is largest or not _is_preview(series.keyframe, page)]
+    parts = [series for series in file.series if series is largest or not _is_preview(series, largest)]
     alike = all((series.shape, series.dtype) == (largest.shape, largest.dtype) for series in parts)
     if not alike or (file.is_ome and len(file.series) > 1):
         raise InputError(f"it holds {len(file.series)} separate images; save each in a file of its own")
@@ -89,9 +89,13 @@ def _load(file: Any) -> tuple[np.ndarray, str, Any]:
     return (np.stack(arrays) if len(arrays) > 1 else arrays[0]).reshape(shape), axes, page
 
 
-def _is_preview(page: Any, main: Any) -> bool:
-    smaller = 2 * page.imagewidth <= main.imagewidth + 1 and 2 * page.imagelength <= main.imagelength + 1
-    return (smaller and page.shape != main.shape) or page.is_reduced or page.is_mask
+def _is_preview(series: Any, main: Any) -> bool:
+    """Tell whether a series is marked as a copy of the main one, or is small enough to be its thumbnail."""
+    page = series.keyframe
+    small = (
+        3 * page.imagewidth <= main.keyframe.imagewidth and 3 * page.imagelength <= main.keyframe.imagelength
+    )
+    return page.is_reduced or page.is_mask or (small and len(series.pages) <= len(main.pages))
 
 
 def _check_chain(file: Any) -> None:
