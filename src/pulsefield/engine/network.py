@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
@@ -10,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, DataRange, as_finite, check_count, check_finite
+from ..arrays import Array, DataRange, as_finite, check_finite
 from ..errors import InputError, ModelError, check_choice
 from ..models import Model
+from ..parallel import thread_count
 from .job import Backend, Job, Outcome, joined
 from .program import BOOLEANS, DERIVED, FIRED, Program, Source
 from .results import State
@@ -39,8 +39,7 @@ class Network:
         if not isinstance(model, Model):
             raise ModelError("the first argument must be a model: make one, such as pf.models.PCNN()")
         check_choice("backend", backend, BACKENDS)
-        self.threads = _usable_cores() if threads is None else threads
-        check_count(self.threads, "threads", most=4096)
+        self.threads = thread_count(threads)
         self.stimulus = Stimulus(model, stimulus, batch_axis, data_range)
         self.model = self.stimulus.with_automatic_parameters(model)
         self.fire_once = fire_once or model.fire_once
@@ -138,7 +137,3 @@ class Network:
         if values.size > 1:
             check_finite(values, "a per-pixel parameter")
         return values
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

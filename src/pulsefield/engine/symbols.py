@@ -13,6 +13,7 @@ from ..errors import ModelError
 COMPARISONS = ("less", "less_equal", "equal", "not_equal")
 LOGIC = ("logical_and", "logical_or", "logical_xor", "logical_not")
 ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "absolute", "sqrt", "exp")
+_NUMBERS = (float, int, np.number, np.bool_)
 
 
 class Symbol:
@@ -22,7 +23,9 @@ class Symbol:
 
     def __init__(self, op: str, *args: Symbol, detail: Any = None, boolean: bool = False) -> None:
         self.op, self.args, self.detail, self.boolean = op, args, detail, boolean
-        self.varies: bool = op == "variable" or any(arg.varies for arg in args)
+        self.varies = op == "variable"
+        for arg in args:
+            self.varies |= arg.varies
 
     def __add__(self, other: Any) -> Symbol:
         return _add(self, other)
@@ -123,7 +126,7 @@ def symbol(value: Any) -> Symbol:
     """Numbers become run-time constants and arrays per-pixel fields, so no value is part of the graph."""
     if isinstance(value, Symbol):
         return value
-    if isinstance(value, int | float | np.number | np.bool_):
+    if isinstance(value, _NUMBERS):
         return Symbol("constant", detail=float(value))
     if isinstance(value, np.ndarray) and value.dtype.kind in "buif":
         return Symbol("field", detail=value) if value.ndim else symbol(value.item())

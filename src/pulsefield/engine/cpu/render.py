@@ -1,0 +1,143 @@
+"""Renders the functions that the drivers call for one line of a tile.
+
+Each takes seven 64-bit integers and returns one. The first four are the address of the line, the
+address of a table with the addresses of its neighbour lines (in the order of `Layout.rows`), the
+pitch, and the address of the constants.
+
+- `step` and `flushing_step` (start, stop, step) update the cells from `start` to `stop`.
+- `probe` (start, step, unused) returns, as bits, the sparks of the block at `start`.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from llvmlite import ir
+
+from ..program import BOOLEANS, PULSE, Graph
+from ..stencil import Offset
+from .block import Block
+from .layout import BLOCK, Layout, Plane, as_volume
+from .native import Library, register_bytes
+from .vectors import BYTE, BYTES, LONG, Vectors
+
+
+class Function:
+    """A function being rendered, with the addresses that its arguments give."""
+
+    def __init__(self, module: ir.Module, name: str, layout: Layout) -> None:
+        function = ir.Function(module, ir.FunctionType(LONG, [LONG] * 7), name)
+        function.attributes.add("nounwind")
+        self.entry = function.append_basic_block()
+        self.b = ir.IRBuilder(self.entry)
+        self.v, self.layout = Vectors(self.b, layout.graph.dtype), layout
+        line, table, self.pitch, constants, *self.args = function.args
+        self.line, self.constants = self.pointer(line), self.pointer(constants)
+        self.neighbours = {
+            row: self.pointer(self.v.load(self.pointer(table), LONG, 8 * index))
+            for index, row in enumerate(layout.rows)
+        }
+        self.cell: Any = None
+        self.step: Any = LONG(0)
+
+    def pointer(self, address: Any) -> Any:
+        return self.b.inttoptr(address, BYTE.as_pointer())
+
+    def block(self) -> Block:
+        return Block(self.v, self.layout, self.address)
+
+    def address(self, plane: Plane, offset: Offset | None = None, written: bool = False) -> Any:
+        b, start = self.b, LONG(plane.start)
+        if plane.doubled:
+            parity = b.and_(b.add(self.step, LONG(int(written))), LONG(1))
+            start = b.add(start, b.mul(parity, LONG(plane.itemsize)))
+        depth, height, width = as_volume(offset or (0,), 0)
+        line = self.line if offset is None else self.neighbours[depth, height]
+        row = self.v.at(line, b.mul(start, self.pitch))
+        return self.v.at(self.v.at(row, b.mul(self.cell, LONG(plane.itemsize))), width * plane.itemsize)
+
+
+@lru_cache(maxsize=512)
+def stepping_kernel(graph: Graph, record: frozenset[str]) -> tuple[Layout, Library]:
+    layout, module = Layout(graph, record), ir.Module()
+    _render_step(Function(module, "step", layout), flush=False)
+    _render_step(Function(module, "flushing_step", layout), flush=True)
+    if graph.spark is not None:
+        _render_probe(Function(module, "probe", layout), graph.spark)
+    return layout, load(module)
+
+
+def load(module: ir.Module) -> Library:
+    return Library(str(module), [function.name for function in module.functions if function.blocks])
+
+
+def _render_step(f: Function, flush: bool) -> None:
+    b, v, layout = f.b, f.v, f.layout
+    start, stop, f.step = f.args
+    updates = {
+        name: index
+        for name, index in layout.graph.updates
+        if name in layout.variables  # the others are neither read again nor recorded
+    }
+    block = f.block()
+    block.prepare(f.constants, list(updates.values()))
+    step_number = v.splat(b.trunc(b.add(f.step, LONG(1)), BYTE), BLOCK)
+    loop, done = b.append_basic_block(), b.append_basic_block()
+    # Table entries are worked out a block ahead, which takes them off the longest chain of latencies.
+    f.cell = start
+    entries = block.table_entries()
+    b.branch(loop)
+    b.position_at_end(loop)
+    cell = b.phi(LONG)
+    block.entries = {link: b.phi(BYTES) for link in entries}
+    f.cell = following = b.add(cell, LONG(BLOCK))
+    for link, ahead in block.table_entries().items():
+        block.entries[link].add_incoming(entries[link], f.entry)
+        block.entries[link].add_incoming(ahead, loop)
+    f.cell = cell
+
+    flags: dict[str, list[Any]] = {name: [] for name in updates if name in BOOLEANS}
+    for part in range(v.parts):
+        values = {name: block.value(index, part) for name, index in updates.items()}
+        for name, value in values.items():
+            if name in flags:
+                flags[name].append(value)
+                continue
+            value = v.flushed(value) if flush else value
+            v.store(value, f.address(layout.variables[name], written=True), part * register_bytes())
+    wholes = {name: v.whole(parts) for name, parts in flags.items()}
+    for name, whole in wholes.items():
+        v.store(b.zext(whole, BYTES), f.address(layout.variables[name], written=True))
+    _render_records(f, wholes[PULSE], step_number)
+
+    cell.add_incoming(start, f.entry)
+    cell.add_incoming(following, loop)
+    b.cbranch(b.icmp_signed("<", following, stop), loop, done)
+    b.position_at_end(done)
+    b.ret(LONG(0))
+
+
+def _render_records(f: Function, pulses: Any, step_number: Any) -> None:
+    """Counts and first steps are bytes, which is why a round has at most 255 steps."""
+    b, v, records = f.b, f.v, f.layout.records
+    if "count" in records:
+        address = f.address(records["count"])
+        v.store(b.add(v.load(address, BYTES), b.zext(pulses, BYTES)), address)
+    if "first" in records:
+        address = f.address(records["first"])
+        first = v.load(address, BYTES)
+        v.store(
+            b.select(b.and_(pulses, b.icmp_unsigned("==", first, BYTES(None))), step_number, first), address
+        )
+    if "bits" in records:
+        row = v.at(f.line, b.mul(LONG(records["bits"].start), f.pitch))
+        v.store(b.bitcast(pulses, LONG), v.at(row, b.lshr(f.cell, LONG(3))))
+
+
+def _render_probe(f: Function, spark: int) -> None:
+    f.cell, f.step, _ = f.args
+    block = f.block()
+    block.prepare(f.constants, [spark])
+    block.entries = block.table_entries()
+    f.b.ret(block.bits(spark))

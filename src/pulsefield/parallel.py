@@ -1,0 +1,66 @@
+"""Threads for loops that release the GIL. Safe to call from several threads, nested, and after fork."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from .arrays import check_count
+
+Item = TypeVar("Item")
+MAX_THREADS = 1024
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, checked; or, for None, the cores that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    check_count(threads, "threads", most=MAX_THREADS)
+    return int(threads)
+
+
+def for_each(
+    work: Callable[[Item], object],
+    items: Sequence[Item],
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> None:
+    """Call `work` on every item. The calling thread works too, so Ctrl-C is seen after one item."""
+    waiting = deque(items)
+
+    def drain(report: Callable[[float], None] | None = None) -> None:
+        try:
+            while (item := _next(waiting)) is not None:
+                work(item[0])
+                if report is not None:
+                    report(1 - len(waiting) / len(items))
+        finally:
+            waiting.clear()
+
+    helpers = [_pool().submit(drain) for _ in range(min(thread_count(threads), len(items)) - 1)]
+    try:
+        drain(progress)
+    finally:
+        for future in helpers:
+            if not future.cancel():
+                future.result()
+
+
+def _next(waiting: deque[Item]) -> tuple[Item] | None:
+    try:
+        return (waiting.popleft(),)
+    except IndexError:
+        return None
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, "pulsefield")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
