@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
-from . import console
+from . import console, verbs
 
-VERBS = (
-    "demo",
-    "segment",
-    "run",
-    "models",
-)
+VERBS = tuple(module.name for module in iter_modules(verbs.__path__))
 """Each names a module of `verbs`, whose `command` is a function, or a `typer.Typer` for sub-verbs."""
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})

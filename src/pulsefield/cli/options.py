@@ -24,5 +24,5 @@ Channel = Annotated[
 ]
 Threads = Annotated[
     int | None,
-    Option("--threads", min=1, max=4096, metavar="N", help="Threads to use; all cores by default."),
+    Option("--threads", min=1, max=1024, metavar="N", help="Threads to use; all cores by default."),
 ]

@@ -1,0 +1,26 @@
+"""Timing and tables for the benchmarks."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+
+def best_seconds(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:
+    """The best wall time of each job after a warm-up. They take turns, so a busy spell hits them alike."""
+    best = [float("inf")] * len(jobs)
+    for turn in range(repeats + 1):
+        for index, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            if turn:
+                best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A Markdown table, a row at a time."""
+    print("| " + " | ".join(header) + " |\n|" + "---|" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

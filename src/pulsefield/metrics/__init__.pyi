@@ -1,0 +1,15 @@
+from .detail import local_contrast as local_contrast
+from .detail import mean_gradient as mean_gradient
+from .detail import spatial_frequency as spatial_frequency
+from .fusion import entropy as entropy
+from .fusion import mutual_information as mutual_information
+from .fusion import q_abf as q_abf
+from .fusion import q_cb as q_cb
+from .fusion import q_mi as q_mi
+from .fusion import q_y as q_y
+from .fusion import scd as scd
+from .fusion import vif as vif
+from .segmentation import cross_entropy as cross_entropy
+from .segmentation import region_contrast as region_contrast
+from .segmentation import shape_measure as shape_measure
+from .segmentation import uniformity as uniformity
