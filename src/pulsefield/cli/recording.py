@@ -13,8 +13,7 @@ import numpy as np
 
 from .. import io, presets
 from ..arrays import Array, black_and_white, to_unit
-from ..engine import Pulses, Result, run
-from ..engine.runner import DEFAULT_CAP, DEFAULT_STEPS
+from ..engine import Pulses, Result, run, schedule
 from ..errors import InputError
 from . import views
 from .batch import Item
@@ -94,14 +93,22 @@ class Recording:
         return f"{name}, {steps:,} steps, {pulses:,} pulses, range {spans}", facts | {"capped": silent > 0}
 
     @property
-    def _until_fired(self) -> bool:
-        model, options = self.preset.model, self.preset.options
-        once = options.get("fire_once") or model.fire_once or model.until_fired
-        return options.get("until_fired", once and "steps" not in options)
+    def _schedule(self) -> tuple[int, bool]:
+        options = self.preset.options
+        return schedule(
+            self.preset.model,
+            options.get("steps"),
+            options.get("until_fired"),
+            options.get("fire_once", False),
+        )
 
     @property
     def _most_steps(self) -> int:
-        return self.preset.options.get("steps", DEFAULT_CAP if self._until_fired else DEFAULT_STEPS)
+        return self._schedule[0]
+
+    @property
+    def _until_fired(self) -> bool:
+        return self._schedule[1]
 
     @property
     def _dtype(self) -> type:

@@ -3,7 +3,7 @@
 from .network import BACKENDS
 from .program import Graph, Instruction, Link, Program
 from .results import RECORDS, Pulses, Result, State
-from .runner import iterate, run
+from .runner import iterate, run, schedule
 from .tracer import BORDERS, trace
 
 __all__ = [
@@ -19,5 +19,6 @@ __all__ = [
     "State",
     "iterate",
     "run",
+    "schedule",
     "trace",
 ]

@@ -28,6 +28,7 @@ class Job:
     """Holds every variable in `graph.carried`. A back end never writes to it."""
     steps: int
     record: frozenset[str]
+    """Any of "count", "first", "series", "pulses" and "variables"."""
     until_fired: bool = False
     """Stop after the first step by which every neuron has pulsed, if that comes before `steps`."""
     threads: int = 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array, DataRange, as_finite, check_finite
 from ..errors import InputError, ModelError, check_choice
-from ..models import Model
+from ..models import Kernel, Model
 from ..parallel import thread_count
 from .job import Backend, Job, Outcome, joined
 from .program import BOOLEANS, DERIVED, FIRED, Program, Source
@@ -20,6 +21,7 @@ from .stimulus import Stimulus
 from .tracer import trace
 
 BACKENDS = {"auto": ".cpu", "cpu": ".cpu", "numpy": ".numpy_backend"}
+_PLAIN = (float, int, str, Kernel, type(None))
 
 
 class Network:
@@ -43,7 +45,7 @@ class Network:
         self.stimulus = Stimulus(model, stimulus, batch_axis, data_range)
         self.model = self.stimulus.with_automatic_parameters(model)
         self.fire_once = fire_once or model.fire_once
-        self.program = trace(
+        self.program = _trace(
             self.stimulus.with_parameters_inward(self.model),
             ndim=self.stimulus.ndim,
             dtype=self.stimulus.dtype,
@@ -66,7 +68,7 @@ class Network:
 
     def advance(self, job: Job) -> Outcome:
         # Going on after its last neuron has fired would change an image, unless all stay silent.
-        if job.until_fired and job.shape[0] > 1 and ("state" in job.record or not self.fire_once):
+        if job.until_fired and job.shape[0] > 1 and ("variables" in job.record or not self.fire_once):
             outcomes = []
             for index in range(job.shape[0]):
                 outcomes.append(self.backend(replace(job.image(index), progress=None)))
@@ -137,3 +139,20 @@ class Network:
         if values.size > 1:
             check_finite(values, "a per-pixel parameter")
         return values
+
+
+def _trace(model: Model, **options: Any) -> Program:
+    """Our own models depend on nothing but their parameters, so their programs can be kept.
+
+    A user's `step` may read a global that has changed since, and is traced every time.
+    """
+    parameters = tuple(model.parameters.items())
+    plain = all(isinstance(value, _PLAIN) for _, value in parameters)
+    if plain and type(model).__module__.startswith("pulsefield."):
+        return _kept_trace(type(model), parameters, **options)
+    return trace(model, **options)
+
+
+@lru_cache(maxsize=256)
+def _kept_trace(kind: type[Model], parameters: tuple[tuple[str, Any], ...], **options: Any) -> Program:
+    return trace(kind(**dict(parameters)), **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import reduce
 
@@ -57,7 +58,8 @@ def _wave(job: Job, variables: dict[str, Array], spark: int) -> Array:
 
 
 def _evaluate(job: Job, variables: dict[str, Array], outputs: list[int]) -> list[Array]:
-    number, values = job.graph.dtype.type, {}
+    number = job.graph.dtype.type
+    values: dict[int, Array] = {}
     for index in job.graph.needed_by(*outputs):
         op, arg_indices, detail, _ = job.graph.instructions[index]
         args = [values[arg] for arg in arg_indices]
@@ -92,5 +94,7 @@ def _link(job: Job, link: Link, source: Array, weights: Sequence[Array]) -> Arra
         window = (slice(r + o, r + o + size) for r, o, size in zip(reach, offset, job.shape[1:], strict=True))
         return padded[(slice(None), *window)]
 
-    terms = (w * group_sum(group, shifted, np.add) for w, group in zip(weights, link.groups, strict=True))
+    terms = (
+        w * group_sum(group, shifted, operator.add) for w, group in zip(weights, link.groups, strict=True)
+    )
     return reduce(np.add, terms)

@@ -19,7 +19,7 @@ DEFAULT_CAP = 2_000
 MAX_STEPS = 10_000_000
 MAX_PULSE_BYTES = 16 * 2**30
 
-_WHOLE_STATE = frozenset({"state", "variables", "count", "first"})
+_WHOLE_STATE = frozenset({"variables", "count", "first"})
 
 
 def run(
@@ -93,14 +93,14 @@ def run(
         backend=backend,
         threads=threads,
     )
-    steps, until_fired = _schedule(network, steps, until_fired)
+    steps, until_fired = schedule(model, steps, until_fired, fire_once)
     layout = network.stimulus
-    if "pulses" in wanted and not until_fired and steps * math.prod(layout.shape) > 8 * MAX_PULSE_BYTES:
+    if "pulses" in wanted and steps * math.prod(layout.shape) > 8 * MAX_PULSE_BYTES:
         raise InputError(
             f"{steps:,} pulse images of this size pass the limit of {MAX_PULSE_BYTES >> 30} GiB: "
-            "record the count or the time matrix, or use iterate"
+            "take fewer steps, record the count or the time matrix, or use iterate"
         )
-    job = network.job(state, steps, (wanted | _WHOLE_STATE) if "state" in wanted else wanted)
+    job = network.job(state, steps, (wanted - {"state"} | _WHOLE_STATE) if "state" in wanted else wanted)
     final, series, pulses = network.advance(replace(job, until_fired=until_fired, progress=progress))
     records: dict[str, Callable[[], Any]] = {
         "count": lambda: layout.outward(final.count),
@@ -144,7 +144,7 @@ def iterate(
         backend=backend,
         threads=threads,
     )
-    steps, until_fired = _schedule(network, steps, until_fired)
+    steps, until_fired = schedule(model, steps, until_fired, fire_once)
     first_job = network.job(state, 1, _WHOLE_STATE)
 
     def states() -> Iterator[State]:
@@ -167,9 +167,12 @@ def _records(record: str | Iterable[str]) -> frozenset[str]:
     return frozenset(names)
 
 
-def _schedule(network: Network, steps: int | None, until_fired: bool | None) -> tuple[int, bool]:
+def schedule(
+    model: Model, steps: int | None = None, until_fired: bool | None = None, fire_once: bool = False
+) -> tuple[int, bool]:
+    """The most steps that `run` takes with these options, and whether it stops once all have fired."""
     if until_fired is None:
-        until_fired = steps is None and (network.fire_once or network.model.until_fired)
+        until_fired = steps is None and (fire_once or model.fire_once or model.until_fired)
     if steps is None:
         steps = DEFAULT_CAP if until_fired else DEFAULT_STEPS
     check_count(steps, "steps", most=MAX_STEPS)

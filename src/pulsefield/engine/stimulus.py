@@ -23,8 +23,8 @@ class Stimulus:
         self.ndim = len(self.given_shape) - (batch_axis is not None)
         if not 1 <= self.ndim <= 3:
             raise InputError(
-                f"a stimulus of shape {self.given_shape} has {self.ndim} spatial axes: give a signal, image or "
-                "volume, with batch_axis for a stack of them and a list for a multi-channel model"
+                f"a stimulus of shape {self.given_shape} has {self.ndim} spatial axes: give a signal, image "
+                "or volume, with batch_axis for a stack of them and a list for a multi-channel model"
             )
         if batch_axis is not None:
             check_count(batch_axis, "batch_axis", -self.ndim - 1, self.ndim)

@@ -47,7 +47,8 @@ class SPCNN(Model):
             )
         otsu = high
         if high - low > _LEAST:
-            level = (high - low) / 255
+            # A power-of-two part of an 8-bit level, so that 8-bit pictures are not rebinned.
+            level = 2.0 ** math.ceil(math.log2(high - low)) / (255 * 16)
             # Midway between two levels, so that rounding cannot decide on which side one falls.
             otsu = low + level * (_otsu_level((stimulus - low) * (1 / level)) + 0.5)
         return self._from_statistics(-math.log(_spread(stimulus)), otsu, high, stimulus.ndim)
@@ -103,10 +104,10 @@ def _spread(stimulus: Array) -> float:
 
 
 def _otsu_level(levels: Array) -> float:
-    """Otsu's threshold of floats from 0 to 255; the middle of the range where several levels tie."""
-    counts = np.bincount(np.rint(levels).astype(np.uint8).ravel(), minlength=256).astype(float)
-    below, mass = counts.cumsum(), (counts * np.arange(256)).cumsum()
+    """Otsu's threshold of floats rounded to whole levels; the middle of the gap between the classes."""
+    counts = np.bincount(np.rint(levels).astype(np.intp).ravel()).astype(float)
+    below, mass = counts.cumsum(), (counts * np.arange(len(counts))).cumsum()
     sizes = below * (below[-1] - below)
-    between = np.divide((mass[-1] * below - below[-1] * mass) ** 2, sizes, out=np.zeros(256), where=sizes > 0)
+    between = np.divide((mass[-1] * below - below[-1] * mass) ** 2, sizes, out=0 * sizes, where=sizes > 0)
     best = int(between.argmax())
     return float(np.flatnonzero(below == below[best]).mean()) if between[best] else float(counts.argmax())

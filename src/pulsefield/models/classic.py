@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .base import DecayingThreshold, Neuron, Value
-from .kernels import CORTICAL, GAUSSIAN3, RING, KernelLike
+from .kernels import CORTICAL, GAUSSIAN3, KINSER, RING, KernelLike
 
 
 class Eckhorn(DecayingThreshold):
@@ -97,7 +97,7 @@ class ICM(DecayingThreshold):
     f: Value = 0.9
     g: Value = 0.8
     h: Value = 20.0
-    w: KernelLike = RING
+    w: KernelLike = KINSER
 
     def step(self, n: Neuron) -> None:
         n.f = self.f * n.f + n.s + n.link(self.w)

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, as_finite, check_count
+from ..arrays import Array, as_finite, as_numbers, check_count
 from ..errors import InputError, check_choice
 
 MAX_WEIGHTS = 5_000
@@ -49,12 +49,17 @@ def as_kernel(kernel: KernelLike) -> Kernel:
     if isinstance(kernel, str):
         check_choice("kernel", kernel, BY_NAME)
         return BY_NAME[kernel]
-    weights = as_finite(kernel, "the kernel").astype(float)
-    if weights.ndim == 0 or not all(side % 2 for side in weights.shape):
-        raise InputError(f"a kernel of shape {weights.shape} has no centre: give an array with odd sides")
+    weights = as_numbers(kernel, "the kernel")
     _check_size(weights.size)
-    weights.flags.writeable = False
-    return Kernel(f"<{'x'.join(map(str, weights.shape))} weights>", partial(_given, weights))
+    return _from_weights(weights.astype(float).tobytes(), weights.shape)
+
+
+@lru_cache(maxsize=256)
+def _from_weights(data: bytes, shape: tuple[int, ...]) -> Kernel:
+    if not shape or not all(side % 2 for side in shape):
+        raise InputError(f"a kernel of shape {shape} has no centre: give an array with odd sides")
+    weights = as_finite(np.frombuffer(data).reshape(shape), "the kernel")
+    return Kernel(f"<{'x'.join(map(str, shape))} weights>", partial(_given, weights))
 
 
 def shells(*weights: float, centre: float = 0.0, total: float | None = None, name: str = "") -> Kernel:
@@ -131,9 +136,12 @@ def _check_size(size: int) -> None:
 RING = shells(1, 1 / 2, 1 / 3, name="ring")
 DISTANCE = shells(1, 0.707, 0.577, name="distance")
 CORTICAL = shells(0.1409, 0.1091, 0.0845, total=1, name="cortical")
+KINSER = shells(1, 1 / 2, 1 / 3, total=6, name="kinser")
 CROSS = shells(1, name="cross")
 SQUARE = shells(1, 1, 1, name="square")
 GAUSSIAN3 = gaussian(1, 0.5, name="gaussian3")
 GAUSSIAN7 = gaussian(3, 1, name="gaussian7")
 
-BY_NAME = {kernel.name: kernel for kernel in (RING, DISTANCE, CORTICAL, CROSS, SQUARE, GAUSSIAN3, GAUSSIAN7)}
+BY_NAME = {
+    kernel.name: kernel for kernel in (RING, DISTANCE, CORTICAL, KINSER, CROSS, SQUARE, GAUSSIAN3, GAUSSIAN7)
+}

@@ -9,10 +9,8 @@ import numpy as np
 from ...arrays import Array
 from ...jit import compiled, helper
 from ...parallel import for_each
-from ..job import Job, Outcome, empty_pulses, empty_series
-from ..memoryless import Memoryless, memoryless
-from ..numerics import FLUSH_PERIOD
-from ..results import State
+from ..job import Job, empty_pulses
+from ..memoryless import Memoryless
 from .frontier import open_sheet, show, wake
 from .layout import BLOCK
 from .memory import call, count_bits, lowest_bit, store_where
@@ -20,54 +18,27 @@ from .render_events import event_kernel
 from .tables import Tables
 
 
-def event_form(job: Job) -> Memoryless | None:
-    """The job's event form, if it has one and starts from rest with one threshold for all."""
-    if "variables" in job.record or job.state.step:
-        return None
-    form, start = memoryless(job.graph, tuple((job.constants == 0).tolist())), job.state.variables
-    if form is None or any(start[name].size > 1 for name, _ in form.shared):
-        return None
-    return None if any(values.dtype == bool and values.any() for values in start.values()) else form
-
-
-def advance_by_events(job: Job, form: Memoryless) -> Outcome:
-    layout, library = event_kernel(form)
-    tables = Tables(job, layout, library, job.shape[-1])
+def fire_by_events(job: Job, form: Memoryless, thresholds: Array, first: Array, series: Array) -> None:
+    tables = Tables(job, *event_kernel(form), job.shape[-1])
     setup, loads = tables.setup(0, job.steps, empty_pulses(job, 0)), tables.loads({})
-    shared = [job.state.variables[name].item() for name, _ in form.shared]
-    constants = np.array([*job.constants, *shared, 0], job.graph.dtype)
-    first, series = np.zeros(job.shape, np.int32), empty_series(job, job.steps)
-
-    def work(image: int) -> None:
-        _run_image(
-            setup,
-            image,
-            loads,
-            tables.rows,
-            tables.linked,
-            constants.copy(),
-            first,
-            series,
-            form.fast_linking,
-        )
-
-    for_each(work, range(job.shape[0]), job.threads, job.report)
-    steps = int(first.max()) if job.until_fired and first.all() else job.steps
-    pulses = empty_pulses(job, steps)
-    for step in range(len(pulses)):
-        pulses[step] = np.packbits(first == step + 1, axis=-1, bitorder="little")
-    count = np.sign(first) if "count" in job.record else job.state.count
-    return Outcome(State(steps, {}, count, first), series[:steps], pulses)
+    shared = loads, tables.rows, tables.linked, thresholds, first, series, form.fast_linking
+    for_each(
+        lambda image: _run_image(setup, image, job.constants.copy(), *shared),
+        range(job.shape[0]),
+        job.threads,
+        job.report,
+    )
 
 
 @compiled
 def _run_image(
     setups: Array,
     image: int,
+    constants: Array,
     loads: Array,
     rows: Array,
     linked: Array,
-    constants: Array,
+    thresholds: Array,
     first: Array,
     series: Array,
     fast_linking: bool,
@@ -85,8 +56,7 @@ def _run_image(
     waiting, size, lit_count = len(sheet.neighbours) * setup.size_x, 0, 0
 
     for step in range(1, setup.steps + 1):
-        function = setup.flushing_step if step % FLUSH_PERIOD == 0 else setup.step
-        call(function, 0, sheet.neighbours.ctypes.data, 0, constants.ctypes.data, 0, 0, 0)
+        constants[-1] = thresholds[step - 1]
         size, opening = _wake_resting(peaks, constants[-1], open_, queued, queue, size), True
         while size or opening:
             count = 0
@@ -142,7 +112,7 @@ def _wake_resting(
     for start in range(0, len(peaks), BLOCK):
         above, group = 0, peaks[start : start + BLOCK]
         for index in range(BLOCK):
-            above |= np.int64(group[index] >= threshold) << index
+            above |= (group[index] >= threshold) << index
         while above:
             block = min(start + lowest_bit(above), len(open_) - 1)
             above &= above - 1

@@ -1,4 +1,4 @@
-"""Chooses the tiles and the length of a round. The choice changes the speed, and never a bit of the result."""
+"""Chooses the tiles and the length of a round. The choice changes the speed, never the result."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ MAX_ROUND = 255
 L1_BYTES, L2_BYTES, L3_BYTES = 40 * 2**10, 900 * 2**10, 8 * 2**20
 LINE_CELLS = 896
 STRIDE = 16
+"""Rows that the front advances at once; a few steps at a time are taken over them, in the L1 cache."""
 TASK_UPDATES = 100_000_000
 """Work handed to a thread at once: a few hundredths of a second, so that Ctrl-C is prompt."""
 THREAD_UPDATES = 600_000

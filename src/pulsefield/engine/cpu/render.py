@@ -33,11 +33,8 @@ class Function:
         self.b = ir.IRBuilder(self.entry)
         self.v, self.layout = Vectors(self.b, layout.graph.dtype), layout
         line, table, self.pitch, constants, *self.args = function.args
-        self.line, self.constants = self.pointer(line), self.pointer(constants)
-        self.neighbours = {
-            row: self.pointer(self.v.load(self.pointer(table), LONG, 8 * index))
-            for index, row in enumerate(layout.rows)
-        }
+        self.line, self.table, self.constants = map(self.pointer, (line, table, constants))
+        self.neighbours: dict[Offset, Any] = {}
         self.cell: Any = None
         self.step: Any = LONG(0)
 
@@ -45,6 +42,8 @@ class Function:
         return self.b.inttoptr(address, BYTE.as_pointer())
 
     def block(self) -> Block:
+        for index, row in enumerate(self.layout.rows):
+            self.neighbours[row] = self.pointer(self.v.load(self.table, LONG, 8 * index))
         return Block(self.v, self.layout, self.address)
 
     def address(self, plane: Plane, offset: Offset | None = None, written: bool = False) -> Any:

@@ -15,6 +15,7 @@ from typing import Any
 from llvmlite import ir
 
 from ..memoryless import Memoryless
+from .block import Block
 from .layout import BLOCK, Layout
 from .native import Library
 from .render import Function, load
@@ -32,7 +33,7 @@ def event_kernel(form: Memoryless) -> tuple[Layout, Library]:
 
 def _render_step(f: Function, form: Memoryless, flush: bool) -> None:
     outputs = [*(index for _, index in form.shared), form.threshold]
-    block = f.block()
+    block = Block(f.v, f.layout, f.address)
     block.prepare(f.constants, outputs)
     values = [block.uniform[index] for index in outputs]
     if flush:

@@ -72,7 +72,7 @@ class Tables:
 
     def stores(self, before: State, after: State, steps: int) -> Array:
         """Call this after `loads`, which lets go of the previous round's arrays."""
-        rows = []
+        rows: list[tuple[int, ...]] = []
         for name, values in after.variables.items():
             plane = self.layout.variables[name]
             rows.append(

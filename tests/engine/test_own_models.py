@@ -1,0 +1,115 @@
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from networks import assert_matches_numpy, each_backend, noise
+
+import pulsefield as pf
+
+
+def model_of(step):
+    return type("Own", (pf.Model,), {"step": lambda self, n: step(n)})()
+
+
+def computed(formula, values, backend):
+    def step(n):
+        n.value = formula(n.s)
+        n.y = n.s > 0
+
+    return pf.run(model_of(step), values, 1, "state", backend=backend).state["value"]
+
+
+@dataclass(frozen=True)
+class Tiring(pf.Model):
+    recovery: float = 0.9
+    e0: float = 1.0
+
+    def step(self, n):
+        n.fatigue = self.recovery * n.fatigue + n.y
+        n.u = n.s * (1 + 0.2 * n.link("ring")) / (1 + n.fatigue)
+        n.e = math.exp(-0.2) * n.e + 5 * n.y
+        n.y = n.u > n.e
+
+
+def test_an_own_model_runs_on_every_back_end():
+    result = assert_matches_numpy(Tiring(recovery=0.8), noise((20, 90)))
+    assert result.count.min() >= 1
+    assert set(result.state.variables) == {"fatigue", "u", "e", "y"}
+
+
+@each_backend
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: (2 - x) / (3 + abs(x)) * -x,
+        lambda x: np.sqrt(x**2 + 1) + np.abs(x) ** 0.5 + np.square(x) + x**3 + 2**x,
+        lambda x: np.where((x > 1) | (x <= -1) & ~(x < -2), x, 0.5),
+        lambda x: np.minimum(x, 1) + np.maximum(0.5, x) + np.clip(x, -1, 2),
+        lambda x: (x >= 0) * x + (x == 0) * 2 + 1.0 * ((x != 1) ^ (x > 2)),
+        lambda x: np.float64(2) * np.tanh(x) + np.arange(25) * x,
+    ],
+)
+def test_operations_mean_what_they_do_in_numpy(formula, backend):
+    values = np.arange(-12, 13) / 4
+    np.testing.assert_allclose(computed(formula, values, backend), formula(values), rtol=1e-13, atol=1e-15)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exp_is_accurate_and_the_same_everywhere(dtype):
+    values = np.linspace(-80, 80, 20001, dtype=dtype)
+    ours = computed(np.exp, values, "cpu")
+    np.testing.assert_array_equal(ours, computed(np.exp, values, "numpy"))
+    np.testing.assert_allclose(ours, np.exp(values.astype(float)), rtol=2 * np.finfo(dtype).eps)
+    low, high = computed(np.exp, np.array([-1e30, 1e30], dtype), "cpu")
+    assert 0 < low < 1e-37 and 1e38 < high < np.inf
+
+
+def test_links_of_fired_and_a_threshold_raised_within_the_step():
+    def step(n):
+        n.y = n.s + 0.2 * n.link("cross", n.fired) > 0.9 + n.e
+        n.e = 0.8 * n.e + 3 * n.y
+
+    for fast_linking in (False, True):
+        result = assert_matches_numpy(model_of(step), noise((9, 70)), 20, fast_linking=fast_linking)
+        assert result.first.max() > 3
+
+
+@pytest.mark.parametrize("weight", [0, 0.25])
+def test_an_own_memoryless_model_with_a_wandering_threshold(weight):
+    def step(n):
+        n.time = n.time + 1
+        n.y = n.s + weight * n.link("cross") >= abs(n.time - 100) / 128
+
+    stimulus = np.round(noise((9, 70)) * 128) / 128 - 0.2 * (noise((9, 70), seed=1) > 0.9)
+    options = {"fire_once": True, "threads": 1}
+    assert_matches_numpy(model_of(step), stimulus, 200, ["first", "series"], **options)
+
+
+def assigning(**values):
+    def step(n):
+        for name, value in values.items():
+            setattr(n, name, value(n))
+
+    return step
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (assigning(u=lambda n: n.s), "gives no pulse"),
+        (assigning(y=lambda n: n.s), "must be a comparison"),
+        (assigning(y=lambda n: n.s > n.ee), "reads n.ee but never assigns it"),
+        (assigning(y=lambda n: max(n.s, 0) > 1), "cannot branch"),
+        (assigning(y=lambda n: math.exp(n.s) > 1), "use np.exp"),
+        (assigning(y=lambda n: np.log(n.s) > 1), "cannot use np.log"),
+        (assigning(y=lambda n: n.s > n.s.mean()), r"has no \.mean"),
+        (assigning(y=lambda n: n.s**1.5 > 1), "whole power"),
+        (assigning(u=lambda n: n.u + 1, y=lambda n: n.link("ring", n.u) > 1), "before you assign it"),
+        (assigning(s=lambda n: 1), "belongs to the engine"),
+        (assigning(y=lambda n: n.s > "1"), "neither a number nor an array"),
+    ],
+)
+def test_mistakes_in_a_step_are_explained(step, message):
+    with pytest.raises(pf.ModelError, match=message):
+        pf.run(model_of(step), noise((3, 3)))

@@ -1,0 +1,88 @@
+"""The cache and the threads, as several processes meet them."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from networks import noise
+
+import pulsefield as pf
+from pulsefield import cache
+from pulsefield.parallel import for_each
+
+SCRIPT = """
+import sys, numpy as np, pulsefield as pf
+{prelude}
+s, model = np.linspace(0, 1, 900, dtype="f").reshape(9, 100), pf.models.PCNN(**{parameters})
+assert (pf.run(model, s).count == pf.run(model, s, backend="numpy").count).all()
+"""
+NO_COMPILING = """
+import llvmlite.binding, numba.core.compiler
+llvmlite.binding.TargetMachine.emit_object = numba.core.compiler.compile_extra = None
+"""
+
+
+def start(folder, prelude="", parameters=None, **environment):
+    script = SCRIPT.format(prelude=prelude, parameters=parameters or {})
+    environment = os.environ | {"PULSEFIELD_CACHE": str(folder)} | environment
+    return subprocess.Popen([sys.executable, "-c", script], env=environment)
+
+
+def test_cold_processes_share_a_cache_and_the_next_compiles_nothing(tmp_path):
+    assert [process.wait() for process in [start(tmp_path) for _ in range(3)]] == [0, 0, 0]
+    entries = sorted(tmp_path.iterdir())
+    other_values = {"beta": 0.37, "alpha_e": 0.5, "v_f": 0.2, "e0": 0, "m": "distance", "w": "distance"}
+    assert start(tmp_path, NO_COMPILING, other_values).wait() == 0
+    assert sorted(tmp_path.iterdir()) == entries
+
+
+def test_no_writable_cache_and_a_plain_processor(tmp_path):
+    (tmp_path / "file").touch()
+    assert start(tmp_path / "file" / "cache", NUMBA_CPU_NAME="generic").wait() == 0
+
+
+def test_a_damaged_entry_is_ignored(tmp_path, monkeypatch):
+    monkeypatch.setenv("PULSEFIELD_CACHE", str(tmp_path))
+    cache.save("entry", b"machine code")
+    assert cache.load("entry") == b"machine code"
+    (tmp_path / "entry").write_bytes((tmp_path / "entry").read_bytes()[:-1])
+    assert cache.load("entry") is None
+
+
+def test_importing_loads_no_numeric_library():
+    check = "import sys, pulsefield; assert not {'numpy', 'numba'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def count(seed):
+    return pf.run(pf.models.SCM(), noise((300, 300), seed=seed), threads=2).count
+
+
+def test_runs_from_threads():
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_equal(list(pool.map(count, range(8))), [count(seed) for seed in range(8)])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_runs_after_fork():
+    expected = [count(seed) for seed in range(2)]
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        np.testing.assert_equal(pool.map_async(count, range(2)).get(120), expected)
+
+
+def test_an_interrupt_stops_the_waiting_work():
+    done = []
+
+    def work(item):
+        if item == 3:
+            raise KeyboardInterrupt
+        done.append(item)
+
+    with pytest.raises(KeyboardInterrupt):
+        for_each(work, range(10**6), threads=3)
+    assert len(done) < 10**6 - 1
