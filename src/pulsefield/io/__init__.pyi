@@ -1,9 +1,16 @@
 from .animation import write_animation as write_animation
 from .atomic import new_file as new_file
+from .city_list import read_cities as read_cities
+from .dimacs import read_dimacs as read_dimacs
+from .edge_list import read_edges as read_edges
 from .finding import find_images as find_images
 from .formats import stem as stem
 from .guards import MAX_PIXELS as MAX_PIXELS
 from .image import Image as Image
+from .movingai import read_movingai as read_movingai
 from .reading import read_image as read_image
+from .spreadsheet import write_table as write_table
+from .tsplib import read_tsplib as read_tsplib
+from .tsplib import write_tsplib_tour as write_tsplib_tour
 from .writing import lossless_suffix as lossless_suffix
 from .writing import write_image as write_image

@@ -1,0 +1,44 @@
+"""What the verbs that read text files share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from natsort import natsorted
+from typer import Option
+
+from .. import io
+from ..errors import InputError
+from .batch import Finder
+
+Decimal = Annotated[
+    Literal[".", ","] | None,
+    Option("--decimal", metavar="MARK", help="A CSV's decimal mark, . or , where its numbers leave it open."),
+]
+
+
+def finder(suffixes: tuple[str, ...], images: bool = False) -> Finder:
+    """Expand a folder into its files with these `suffixes`; with none, and if asked, into its images."""
+
+    def find(paths: Sequence[Path]) -> list[Path]:
+        found: dict[Path, Path] = {}
+        for path in paths:
+            path.stat()
+            files = [path]
+            if path.is_dir():
+                visible = (
+                    file for file in path.iterdir() if not file.name.startswith(".") and file.is_file()
+                )
+                files = natsorted((file for file in visible if file.suffix.lower() in suffixes), key=str)
+                files = files or (io.find_images(path) if images else [])
+                if not files:
+                    raise InputError(
+                        f"{path} holds no {' or '.join(suffixes)} files: name the folder that does"
+                    )
+            for file in files:
+                found.setdefault(file.resolve(), file)
+        return list(found.values())
+
+    return find

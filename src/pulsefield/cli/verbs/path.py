@@ -1,0 +1,68 @@
+"""`pulsefield path`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from ..batch import run_batch
+from ..options import Channel, Force, Inputs, Json, Output
+from ..text_inputs import Decimal, finder
+
+
+def _graphs(*names: str, **details: Any) -> Any:
+    return Option(*names, rich_help_panel="Graphs (.gr, .csv)", **details)
+
+
+def _grids(*names: str, **details: Any) -> Any:
+    return Option(*names, rich_help_panel="Pictures, volumes and maps (.map)", **details)
+
+
+def command(
+    inputs: Inputs,
+    output: Output,
+    starts: Annotated[
+        list[str] | None,
+        Option("--from", metavar="START", help="A node, or ROW,COLUMN from 0. Repeat for several starts."),
+    ] = None,
+    goal: Annotated[
+        str | None, Option("--to", metavar="GOAL", help="Where to stop. Without it the wave goes everywhere.")
+    ] = None,
+    method: Annotated[Literal["tcpcnn", "awnn"], Option(help="The network. Both are exact.")] = "tcpcnn",
+    undirected: Annotated[bool, _graphs("--undirected", help="Edges go both ways.")] = False,
+    weight: Annotated[str | None, _graphs(metavar="HEADING", help="The CSV column of weights.")] = None,
+    decimal: Decimal = None,
+    cost: Annotated[bool, _grids("--cost", help="The pixels are costs, not a maze.")] = False,
+    walls: Annotated[Literal["dark", "bright"], _grids(help="What a maze's walls are.")] = "dark",
+    around: Annotated[bool, _grids("--around", help="Allow the margin outside a maze's outer wall.")] = False,
+    diagonal: Annotated[bool, _grids(help="Allow diagonal moves.")] = True,
+    animate: Annotated[bool, _grids("--animate", help="Also save the spreading wave as a GIF.")] = False,
+    channel: Channel = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Find the shortest path through a graph, a maze, a cost image or a volume.
+
+    A maze with two entrances needs no --from and --to.
+
+    Example: pulsefield path roads.csv --from Ely --to York --undirected -o route.csv
+    """
+    from ..routes import Routing
+
+    work = Routing(
+        starts or [],
+        goal,
+        method,
+        undirected,
+        weight,
+        decimal,
+        cost,
+        walls,
+        around,
+        diagonal,
+        animate,
+        channel,
+    )
+    find = finder((".gr", ".csv", ".tsv", ".map"), images=True)
+    run_batch(work, inputs, output, force=force, as_json=as_json, find=find)

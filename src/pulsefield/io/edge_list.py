@@ -1,0 +1,106 @@
+"""Graphs from tables with a row for each edge."""
+
+from __future__ import annotations
+
+from os import PathLike
+
+import numpy as np
+
+from ..errors import InputError, check_choice
+from ..waves import Graph
+from .spreadsheet import (
+    PREAMBLE,
+    Row,
+    check_headings,
+    column_named,
+    filled,
+    is_label,
+    is_number,
+    reading_sheet,
+    without_title,
+)
+from .text import bad_line
+
+_TAILS = ("from", "source", "src", "origin", "start", "tail", "node1", "u")
+_HEADS = ("to", "target", "dst", "destination", "dest", "end", "head", "node2", "v")
+_WEIGHTS = ("weight", "cost", "distance", "length", "dist", "km", "miles", "time", "duration", "minutes")
+
+
+def read_edges(
+    path: str | PathLike[str], *, directed: bool = True, weight: str | None = None, decimal: str | None = None
+) -> Graph:
+    """Read a CSV edge list. Nodes are named by their text, also where that is a number.
+
+    Columns headed from and to (or source and target) are the nodes; otherwise the first two are. `weight` is
+    the heading of the weights, needed if several columns could be them. With none, every edge weighs 1.
+    `decimal` is "." or ",", needed only where numbers such as 1,234 leave it open.
+    """
+    with reading_sheet(path, decimal) as sheet:
+        header, rows = _split(sheet.rows)
+        if not rows:
+            raise InputError("it has a header but no edges; add a row for each")
+        tail, head = _ends(header) or (0, 1)
+        column = _weight_column(header, rows, (tail, head), weight)
+        for row in rows:
+            if not (row.cells[tail] and row.cells[head]):
+                raise bad_line(row.line, sheet.separator.join(row.cells), "name both nodes of the edge")
+        weights = np.ones(len(rows)) if column is None else sheet.numbers(rows, [column])[:, 0]
+        if column is not None and weights.min() < 0:
+            row = rows[int(np.argmax(weights < 0))]
+            raise bad_line(row.line, row.cells[column], "give a weight of zero or more")
+        numbers: dict[str, int] = {}
+        ends = [numbers.setdefault(row.cells[end], len(numbers)) for row in rows for end in (tail, head)]
+        return Graph.from_arrays(ends[::2], ends[1::2], weights, list(numbers), directed)
+
+
+def _ends(header: list[str]) -> tuple[int, int] | None:
+    tail = column_named(header, _TAILS)
+    head = column_named(header, _HEADS, [tail])
+    return None if tail is None or head is None else (tail, head)
+
+
+def _split(rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """The header, empty if there is none, and the edges."""
+    for index, row in enumerate(rows[:PREAMBLE]):
+        if (ends := _ends(row.cells)) and _is_header(row, rows[index + 1 :], ends):
+            return row.cells, rows[index + 1 :]
+        if filled(row) > 2 and any(map(is_number, row.cells)):
+            break
+    first, *rest = rows = without_title(rows)
+    # Two columns of names look the same with a header and without.
+    telling = filled(first) > 2 or (rest and all(is_number(row.cells[0]) for row in rest))
+    return (first.cells, rest) if telling and _is_header(first, rest, (0, 1)) else ([], rows)
+
+
+def _is_header(row: Row, rest: list[Row], ends: tuple[int, int]) -> bool:
+    names = {row.cells[end] for end in ends}
+    return all(is_label(cell) or cell == "#" for cell in row.cells if cell) and not any(
+        other.cells[end] in names for other in rest for end in ends if other.cells != row.cells
+    )
+
+
+def _weight_column(
+    header: list[str], rows: list[Row], ends: tuple[int, int], asked: str | None
+) -> int | None:
+    others = [c for c in range(len(rows[0].cells)) if c not in ends and any(row.cells[c] for row in rows)]
+    if not header:
+        if asked is not None or len(others) > 1:
+            widest = max(rows, key=filled)
+            cure = "give just from, to and weight, or add a header that names the columns"
+            raise bad_line(widest.line, " | ".join(widest.cells), cure)
+        return others[0] if others else None
+    check_headings(header, rows)
+    if asked is not None:
+        headings = {header[column].lower(): column for column in others}
+        check_choice("weight column", asked.lower(), headings)
+        return headings[asked.lower()]
+    labels = [c for c in others if not header[c] or column_named([header[c]], ("id", "index")) is not None]
+    named = [c for c in others if column_named([header[c]], _WEIGHTS) is not None]
+    plain = [c for c in named if header[c].lower() == "weight"]
+    numeric = [c for c in others if c not in labels and any(is_number(row.cells[c]) for row in rows)]
+    candidates = plain or named or numeric or [c for c in others if c not in labels and len(others) == 1]
+    if len(candidates) > 1:
+        raise InputError(
+            f"the weights may be {' or '.join(repr(header[c]) for c in candidates)}; pass --weight"
+        )
+    return candidates[0] if candidates else None

@@ -1,0 +1,192 @@
+"""CSV as spreadsheets save it: any usual separator and decimal mark, titles, empty rows and columns."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError, check_choice
+from .atomic import new_file
+from .text import bad_line, reading_text
+
+PREAMBLE = 30
+"""The rows in which a header is looked for."""
+
+_SEPARATORS = "\t;|,"
+_GROUPING = " '\u00a0\u202f\u2019"
+_PLAIN = {mark: re.compile(rf"[-+]?(?:\d+(?:\{mark}\d*)?|\{mark}\d+)(?:[eE][-+]?\d+)?") for mark in ".,"}
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+(?:\{mark}\d*)?")
+    for mark, other in (".,", ",.")
+}
+_UNGROUP = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Sheet:
+    """The rows that hold something, all of one length."""
+
+    rows: list[Row]
+    separator: str
+    decimal: str | None
+
+    def numbers(self, rows: Sequence[Row], columns: Sequence[int], blanks: bool = False) -> Array:
+        """Finite numbers, all read with one decimal mark. With `blanks`, an empty cell is NaN."""
+        marks = self.decimal or (".," if self.separator != ";" else ",.")
+        texts = [row.cells[column] for row in rows for column in columns]
+        if not any("," in text or "." in text for text in texts):
+            marks = marks[0]
+        readings = [np.array([_number(text, mark) for text in texts]) for mark in marks]
+        excused = np.array([blanks and not text for text in texts], bool)
+        faults = [~(np.isfinite(reading) | excused) for reading in readings]
+
+        def complaint(where: Array, cure: str) -> InputError:
+            index = int(where.argmax())
+            return bad_line(rows[index // len(columns)].line, texts[index], cure)
+
+        best = min(range(len(marks)), key=lambda index: faults[index].sum())
+        if faults[best].any():
+            raise complaint(faults[best], f"give a finite number, written like 12{marks[best]}5")
+        if len(marks) == 2 and not faults[1 - best].any():
+            # The separator vouches for one decimal mark. The other, as in 1,234, may be either.
+            foreign = np.array([marks[1] in text for text in texts])
+            if foreign.any():
+                raise complaint(
+                    foreign, f"'{marks[1]}' may mark decimals or thousands, so pass --decimal . or ,"
+                )
+        return readings[best].reshape(len(rows), len(columns))
+
+
+def _number(text: str, mark: str) -> float:
+    text = text.replace("\u2212", "-")
+    known = _PLAIN[mark].fullmatch(text) or _GROUPED[mark].fullmatch(text)
+    return float(text.translate(_UNGROUP[mark])) if known else math.nan
+
+
+def is_number(text: str) -> bool:
+    return not (math.isnan(_number(text, ".")) and math.isnan(_number(text, ",")))
+
+
+def is_label(text: str) -> bool:
+    """Whether a cell reads as a heading, not as a number that went wrong."""
+    return bool(re.match(r"[^\w.,+-]*[^\W\d]", text)) and text.lower() not in (
+        "nan",
+        "inf",
+        "na",
+        "n/a",
+        "#n/a",
+    )
+
+
+def words(heading: str) -> list[str]:
+    """The words of a heading such as "Length (km)", "from_node" or "fromNode"."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+
+
+def column_named(
+    header: Sequence[str], names: Collection[str], taken: Collection[int | None] = ()
+) -> int | None:
+    """The column whose heading is one of `names`, or else holds one as a word. Earlier names win."""
+    headings = {column: words(cell) for column, cell in enumerate(header) if column not in taken}
+    exact = (c for name in names for c, heading in headings.items() if "".join(heading) == name)
+    partial = (c for name in names for c, heading in headings.items() if name in heading and len(heading) < 4)
+    return next(chain(exact, partial), None)
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def without_title(rows: list[Row]) -> list[Row]:
+    """Drop the leading rows of one cell."""
+    start = next((index for index, row in enumerate(rows) if filled(row) > 1), None)
+    if start is None:
+        raise InputError("it has fewer than two columns; separate them with commas, semicolons or tabs")
+    return rows[start:]
+
+
+def check_headings(header: list[str], rows: list[Row]) -> None:
+    """Refuse cells beyond the last heading: a decimal comma or a name may have been split."""
+    end = max((column + 1 for column, heading in enumerate(header) if heading), default=len(header))
+    for row in rows if end < len(header) else ():
+        if stray := next(filter(None, row.cells[end:]), None):
+            raise bad_line(row.line, stray, "that cell has no heading, so add one or check the separators")
+
+
+@contextmanager
+def reading_sheet(path: str | PathLike[str], decimal: str | None) -> Iterator[Sheet]:
+    if decimal is not None:
+        check_choice("decimal mark", decimal, (".", ","))
+    with reading_text(Path(path)) as file:
+        yield _sheet(file, decimal)
+
+
+def _sheet(file: TextIO, decimal: str | None) -> Sheet:
+    # Some spreadsheets start with "sep=;". It is one cell, so it goes with the titles.
+    head = ["\n" if re.fullmatch(r'"?sep=."?\s*', line) else line for line in islice(file, 200)]
+    separator = max(_SEPARATORS, key=lambda mark: _regularity(head, mark))
+    lines: Iterable[str] = chain(head, file)
+    if not _regularity(head, separator):
+        separator, lines = " ", (line.strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and not (cells[0].startswith("# ") and not any(map(is_number, cells))):
+                rows.append(Row(line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} is not CSV ({error}); check its quotation marks") from error
+    if not rows:
+        raise InputError("it is empty; export it again")
+    used = sorted({column for row in rows for column, cell in enumerate(row.cells) if cell})
+    if len(used) * len(rows) > 10 * sum(len(row.cells) for row in rows) + 10_000:
+        widest = max(rows, key=filled)
+        raise InputError(f"line {widest.line} has {filled(widest)} cells; give it as many as the other lines")
+    for row in rows:
+        if not len(row.cells) == len(used) == used[-1] + 1:
+            row.cells[:] = [row.cells[column] if column < len(row.cells) else "" for column in used]
+    return Sheet(rows, separator, decimal)
+
+
+def _regularity(lines: list[str], separator: str) -> float:
+    """How many lines it splits. A comma counts for less, since decimals and names hold some."""
+    try:
+        counts = Counter(len(cells) > 1 for cells in csv.reader(lines, delimiter=separator))
+    except csv.Error:
+        return 0
+    return counts[True] * (0.6 if separator == "," else 1)
+
+
+def write_table(
+    path: str | PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]], *, force: bool = False
+) -> None:
+    """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    with new_file(path, force=force) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([_inert(cell) for cell in row] for row in chain([header], rows))
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not is_number(cell):
+        return "'" + cell
+    return cell

@@ -1,0 +1,14 @@
+from .graphs import Graph as Graph
+from .grids import GridPath as GridPath
+from .grids import grid_path as grid_path
+from .mazes import Maze as Maze
+from .mazes import find_maze as find_maze
+from .paths import Paths as Paths
+from .paths import shortest_paths as shortest_paths
+from .problems import TSPLIB_METRICS as TSPLIB_METRICS
+from .problems import Problem as Problem
+from .spreading import METHODS as METHODS
+from .stepwise import WaveStep as WaveStep
+from .stepwise import wave_steps as wave_steps
+from .tours import Tour as Tour
+from .tours import tour as tour

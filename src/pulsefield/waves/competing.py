@@ -1,0 +1,168 @@
+"""Competing auto-waves. A wave carries the cities it has visited, and enters none twice.
+
+Of the waves that reach one city with the same cities behind them, only the first goes on.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from ..jit import compiled, helper
+from .distances import MATRIX, distance
+from .events import drop_first, receiver_of, sender_of, sift_up, tag
+from .indices import signed, unsigned
+from .neighbours import Roads
+
+_LOOKED_AT = 512
+_STRANDED = 2.0
+"""What a missing link costs, over the longest that the city has."""
+_FULL_WORD = unsigned(2**64 - 1)
+
+
+@compiled
+def all_waves(matrix: Array) -> Array:
+    """The first tour to come home when no other wave is dropped: the shortest (Held and Karp's recursion)."""
+    others = len(matrix) - 1  # home is the last city
+    arrivals = np.full((1 << others, others), np.inf)
+    for visited in range(1, 1 << others):
+        for city in range(others):
+            if visited >> city & 1:
+                before = visited ^ 1 << city
+                first = np.inf if before else matrix[others, city]
+                for last in range(others):
+                    first = min(first, arrivals[before, last] + matrix[last, city])
+                arrivals[visited, city] = first
+    order = np.full(others + 1, others)
+    visited = (1 << others) - 1
+    for place in range(others - 1, -1, -1):
+        first = np.inf
+        for last in range(others):
+            time = arrivals[visited, last] + matrix[last, order[place + 1]]
+            if time < first:
+                first, order[place] = time, last
+        visited ^= 1 << order[place]
+    return order
+
+
+@compiled
+def beam_of_waves(roads: Roads, starts: Array, dependants: Array, keys: Array, width: int) -> Array:
+    """The first tour to come home when only the `width` leading waves go on from each count of cities.
+
+    A wave's clock includes the `_debt` of each city ahead, so it gains nothing by stranding some. The debts
+    that may rise when it leaves city i are those of `dependants[starts[i] : starts[i + 1]]`. The XOR of the
+    visited cities' random `keys` stands for their set.
+    """
+    kind, data, near, lengths = roads.kind, roads.data, roads.near[1], roads.lengths[1]
+    size, words = len(data), (len(data) + 63) // 64
+    cities, parents = np.zeros((size, width), np.int32), np.zeros((size, width), np.int32)
+    clocks, sets = np.zeros((2, width)), np.zeros((2, width), unsigned)
+    # A wave's first child takes over its row of `visited`; only the others copy it.
+    visited, rows = np.zeros((width, words), unsigned), np.zeros((2, width), np.int64)
+    inherited = np.zeros(width, np.int64)
+    times, tags = np.empty(width * near.shape[1] + 1), np.empty(width * near.shape[1] + 1, unsigned)
+    seen = np.zeros(4 * width + 1, unsigned)
+    for city in range(size, 64 * words + 1):
+        _visit(visited[0], city % (64 * words))  # the padding, and home
+    alive = 1
+    for step in range(1, size):
+        old, new, count = (step - 1) & 1, step & 1, 0
+        for wave in range(alive):
+            city, behind, before = cities[step - 1, wave], visited[rows[old, wave]], count
+            clock = clocks[old, wave]
+            for index in range(starts[city], starts[city + 1]):
+                other = signed(dependants[index])
+                if not _has(behind, other):
+                    clock += _debt(roads, other, behind, -1) - _debt(roads, other, behind, signed(city))
+            for link in range(near.shape[1] + 1):
+                if link < near.shape[1]:
+                    other, length = signed(near[city, link]), lengths[city, link]
+                    if _has(behind, other):
+                        continue
+                elif count == before:
+                    other, length = _nearest_unvisited(kind, data, city, behind)
+                else:
+                    break
+                if step == size - 1:
+                    length += distance(kind, data, other, 0)
+                times[count], tags[count] = clock + length - _debt(roads, other, behind, -1), tag(wave, other)
+                sift_up(times, tags, count)
+                count += 1
+        seen[:], inherited[:], alive = 0, -1, 0
+        while count and alive < width:
+            time, wave, other = times[0], signed(sender_of(tags[0])), signed(receiver_of(tags[0]))
+            count -= 1
+            drop_first(times, tags, count)
+            if _is_first(seen, sets[old, wave] + keys[other] * unsigned(3) | unsigned(1)):
+                cities[step, alive], parents[step, alive], rows[new, alive] = other, wave, rows[old, wave]
+                clocks[new, alive], sets[new, alive] = time, sets[old, wave] ^ keys[other]
+                if inherited[rows[old, wave]] < 0:
+                    inherited[rows[old, wave]] = alive
+                alive += 1
+        spare = 0
+        for wave in range(alive):
+            row = rows[new, wave]
+            if inherited[row] != wave:
+                while inherited[spare] >= 0:
+                    spare += 1
+                for word in range(unsigned(words)):
+                    visited[spare, word] = visited[row, word]
+                rows[new, wave], inherited[spare] = spare, wave
+        for wave in range(alive):
+            _visit(visited[rows[new, wave]], cities[step, wave])
+    order, wave = np.empty(size, np.int64), 0
+    for step in range(size - 1, -1, -1):
+        order[step], wave = cities[step, wave], parents[step, wave]
+    return order
+
+
+@helper
+def _debt(roads: Roads, city: int, visited: Array, current: int) -> float:
+    """About what a visit to `city` will cost: the mean of its two shortest links that are still open."""
+    total, missing = 0.0, 2
+    for link in range(roads.near.shape[2]):
+        other = roads.near[0, city, link]
+        if other == current or not _has(visited, other):
+            total, missing = total + roads.lengths[0, city, link], missing - 1
+            if not missing:
+                break
+    return (total + missing * _STRANDED * roads.lengths[0, city, -1]) / 2
+
+
+@helper
+def _has(visited: Array, city: int) -> bool:
+    return visited[unsigned(city >> 6)] >> unsigned(city & 63) & unsigned(1) != 0
+
+
+@helper
+def _visit(visited: Array, city: int) -> None:
+    visited[city >> 6] |= unsigned(1) << unsigned(city & 63)
+
+
+@helper
+def _is_first(seen: Array, state: int) -> bool:
+    """Add a state to a hash table, and say whether it was new."""
+    slot = signed(state >> unsigned(33)) % len(seen)
+    while seen[slot] and seen[slot] != state:
+        slot = (slot + 1) % len(seen)
+    new = seen[slot] == 0
+    seen[slot] = state
+    return new
+
+
+@helper
+def _nearest_unvisited(kind: int, data: Array, city: int, visited: Array) -> tuple[int, float]:
+    """Where a cornered wave goes. Cities with coordinates are numbered by place, so near numbers will do."""
+    best, least, looked = 0, np.inf, 0
+    for turn in range(2 * len(visited)):
+        word = (city >> 6) + (-(turn + 1) // 2 if turn & 1 else turn // 2)
+        if 0 <= word < len(visited) and visited[word] != _FULL_WORD:
+            for other in range(64 * word, 64 * word + 64):
+                if not _has(visited, other):
+                    looked += 1
+                    length = distance(kind, data, city, other)
+                    if length < least:
+                        best, least = other, length
+            if looked > _LOOKED_AT and kind != MATRIX:
+                break
+    return best, least

@@ -1,0 +1,80 @@
+"""From a picture of a maze to its open cells and its entrances."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+from skimage.morphology import convex_hull_image
+
+from ..arrays import Array
+from ..errors import check_choice
+from ..pictures import ChannelAxis, to_stimulus
+
+_MOST_OPEN_RIM = 0.25
+_LEAST_WALL_SHARE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Maze:
+    free: Array = field(repr=False)
+    """True where it is open; for `grid_path`."""
+    margin: Array = field(repr=False)
+    """The paper around the outer wall. It is not free, or the shortest path would go around the maze."""
+    entrances: list[tuple[int, ...]]
+    """The middle of each gap in the outer wall, in reading order."""
+
+    def enter(self, cell: tuple[int, ...]) -> tuple[int, ...]:
+        """The nearest entrance for a cell in the margin, and any other cell as it is."""
+        shape = self.margin.shape
+        within = len(cell) == len(shape) and all(0 <= i < side for i, side in zip(cell, shape, strict=True))
+        if not (within and self.margin[cell]):
+            return cell
+        return self.entrances[np.linalg.norm(np.subtract(self.entrances, cell), axis=1).argmin()]
+
+
+def find_maze(
+    picture: ArrayLike, walls: Literal["dark", "bright"] = "dark", channel_axis: ChannelAxis = "auto"
+) -> Maze:
+    """Split a picture into walls and open cells at its Otsu threshold, and look for an outer wall.
+
+    An outer wall covers three quarters of the convex outline of the walls, and has two gaps or more.
+    Without one, and in a volume, there is no margin and there are no entrances.
+
+    >>> picture = np.pad(np.ones((3, 5)), 1)
+    >>> picture[1, 0] = picture[3, 6] = 1
+    >>> find_maze(picture).entrances
+    [(1, 0), (3, 6)]
+    """
+    check_choice("walls", walls, ("dark", "bright"))
+    grey = to_stimulus(picture, channel_axis)
+    free = np.ones(grey.shape, bool)
+    if grey.any():
+        free = (grey > threshold_otsu(grey.ravel())) == (walls == "dark")
+    plain = Maze(free, np.zeros_like(free), [])
+    if free.ndim != 2 or free.all():
+        return plain
+    pieces, sizes = _pieces(~free, np.ones((3, 3)))
+    outline = convex_hull_image((sizes >= _LEAST_WALL_SHARE * sizes.max())[pieces])  # not captions or specks
+    rim = outline & ~ndimage.binary_erosion(outline)
+    rooms, sizes = _pieces(free & outline, None)
+    gaps = rim & (rooms == sizes.argmax()) & free
+    labels, count = ndimage.label(gaps, np.ones((3, 3)))
+    if count < 2 or gaps.sum() > _MOST_OPEN_RIM * rim.sum():
+        return plain
+    entrances = []
+    for where in ndimage.value_indices(labels, ignore_value=0).values():
+        cells = np.column_stack(where)
+        entrances.append(tuple(cells[np.linalg.norm(cells - cells.mean(axis=0), axis=1).argmin()].tolist()))
+    return Maze(free & outline, free & ~outline, sorted(entrances))
+
+
+def _pieces(mask: Array, structure: Array | None) -> tuple[Array, Array]:
+    labels = ndimage.label(mask, structure)[0]
+    sizes = np.bincount(labels.ravel())
+    sizes[0] = 0
+    return labels, sizes

@@ -1,0 +1,110 @@
+"""The few cities that each city is linked to."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Array
+from ..jit import compiled
+from .distances import distance
+from .indices import signed
+
+LINKS = 7
+_SPREAD_LINKS = 4
+_WHOLE_POOL = 3000
+_NEAR_POOL, _FAR_POOL, _THINNING = 11, 4, 24
+
+
+class Roads(NamedTuple):
+    """A problem as compiled loops see it."""
+
+    kind: int
+    data: Array
+    near: Array
+    """Nearest first: [0, city] are the cities to come from, [1, city] those to go to."""
+    lengths: Array
+    symmetric: bool
+
+
+def link_cities(kind: int, data: Array, places: Array | None, symmetric: bool, threads: int) -> Roads:
+    size = len(data)
+    if places is None or size <= _WHOLE_POOL:
+        pool = np.arange(size, dtype=np.int32)[None]
+    else:
+        pool = _pool(places, threads)
+    cities = np.empty((2, size, min(LINKS, size - 1)), np.int32)
+    lengths = np.empty(cities.shape)
+    _choose(kind, data, pool, _SPREAD_LINKS * symmetric, True, cities[1], lengths[1])
+    if symmetric:
+        cities[0], lengths[0] = cities[1], lengths[1]
+    else:
+        _choose(kind, data, pool, 0, False, cities[0], lengths[0])
+    return Roads(kind, data, cities, lengths, symmetric)
+
+
+def _pool(places: Array, threads: int) -> Array:
+    """The nearest cities, and the nearest in ever thinner samples, which reach across gaps."""
+    parts, stride = [], 1
+    while len(sample := places[::stride]) > _NEAR_POOL and stride <= _THINNING**2:
+        count = _NEAR_POOL if stride == 1 else _FAR_POOL
+        parts.append(KDTree(sample).query(places, count, workers=threads)[1].astype(np.int32) * stride)
+        stride *= _THINNING
+    return np.hstack(parts)
+
+
+@compiled
+def _choose(
+    kind: int, data: Array, pools: Array, spread: int, outward: bool, cities: Array, lengths: Array
+) -> None:
+    """Take up to `spread` cities that no chosen one screens off, then the nearest of the rest.
+
+    With the nearest alone, a cluster would have no link to the next.
+    """
+    away, unscreened = np.empty(pools.shape[1]), np.empty(pools.shape[1], np.int64)
+    for city in range(len(data)):
+        pool = pools[city % len(pools)]
+        near, far = cities[city], lengths[city]
+        for index in range(len(pool)):
+            a, b = (city, signed(pool[index])) if outward else (signed(pool[index]), city)
+            away[index] = np.inf if a == b else distance(kind, data, a, b)
+            unscreened[index] = index
+        taken, left = 0, len(pool)
+        while taken < min(spread, len(near)) and left:
+            best = unscreened[0]
+            for index in unscreened[:left]:
+                best = index if away[index] < away[best] else best
+            if away[best] == np.inf:
+                break
+            near[taken], far[taken] = pool[best], away[best]
+            taken, kept = taken + 1, 0
+            for index in unscreened[:left]:
+                unscreened[kept] = index
+                kept += (
+                    pool[index] != pool[best] and distance(kind, data, pool[best], pool[index]) >= away[index]
+                )
+            left = kept
+        fixed = taken
+        far[fixed:], near[fixed:] = np.inf, -1
+        for turn in range(len(pool) if fixed < len(near) else 0):
+            # Start after the city itself, so that ties do not all go to the same few.
+            index = (turn + city) % len(pool) if len(pools) == 1 else turn
+            if away[index] < far[-1]:
+                known = False
+                for other in near:
+                    known |= other == pool[index]
+                if not known:
+                    near[-1], far[-1] = pool[index], away[index]
+                    _sink(near, far, fixed, len(near) - 1)
+        for place in range(1, len(near)):
+            _sink(near, far, 0, place)
+
+
+@compiled
+def _sink(near: Array, far: Array, first: int, place: int) -> None:
+    while place > first and far[place] < far[place - 1]:
+        near[place], near[place - 1] = near[place - 1], near[place]
+        far[place], far[place - 1] = far[place - 1], far[place]
+        place -= 1

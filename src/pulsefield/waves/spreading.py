@@ -1,0 +1,208 @@
+"""One auto-wave through a graph or a grid, driven by events.
+
+A neuron's threshold is the earliest time at which a pulse is known to reach it. It fires when the shared
+activity gets there, and its own pulses lower its neighbours' thresholds. `stepwise` states the equations.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import check_choice
+from ..jit import compiled, helper
+from .events import drop_first, lower_quartile, receiver_of, sender_of, sift_up, tag
+from .indices import signed, unsigned
+
+METHODS = ("tcpcnn", "awnn")
+MAX_NEURONS = 2**31 - 1
+NOBODY = -1
+
+_DONE, _FULL, _WASTEFUL = range(3)
+_FIRST_ROOM = 2**12
+_GRACE = 2**13
+
+
+class Links(NamedTuple):
+    """A graph's links: those of neuron i are `starts[i]` up to `starts[i + 1]`."""
+
+    starts: Array
+    heads: Array
+    weights: Array
+
+
+class Lattice(NamedTuple):
+    """A flattened grid inside a wall. A move is open if the moves in its bit mask `needs` meet no wall."""
+
+    costs: Array
+    offsets: Array
+    half_lengths: Array
+    needs: Array
+
+
+def spread(
+    links: Links | None, lattice: Lattice | None, size: int, sources: Array, target: int | None, method: str
+) -> tuple[Array, Array]:
+    """Each neuron's firing time and the neuron that fired it, up to the time at which `target` fires."""
+    check_choice("method", method, METHODS)
+    # One spare neuron never fires, and stands in for a missing target.
+    thresholds, parents = np.full(size + 1, np.inf), np.full(size + 1, NOBODY, np.int32)
+    goal = size if target is None else target
+    sources = np.unique(sources)
+    thresholds[sources] = 0
+    count = len(sources)
+    times, tags = np.zeros(count), sources.astype(unsigned) | unsigned(0xFFFFFFFF << 32)
+    loop, outcome = _cascade if method == "tcpcnn" else _one_by_one, _FULL
+    while outcome != _DONE:
+        if outcome == _FULL:
+            room = max(_FIRST_ROOM, 2 * len(times))
+            times, tags = np.resize(times, room), np.resize(tags, room)
+        else:
+            loop = _one_by_one
+        count, outcome = loop(links, lattice, thresholds, parents, goal, times, tags, count)
+    if target is not None:
+        late = thresholds > thresholds[target]
+        thresholds[late], parents[late] = np.inf, NOBODY
+    return thresholds[:size], parents[:size]
+
+
+def trace_back(parents: Array, end: int) -> Array:
+    """The neurons from a source to `end`."""
+    return _trace_back(parents, int(end))[::-1]
+
+
+@compiled
+def _trace_back(parents: Array, end: int) -> Array:
+    length, neuron = 0, end
+    while neuron != NOBODY:
+        length, neuron = length + 1, parents[neuron]
+    route = np.empty(length, np.int64)
+    for index in range(length):
+        route[index], end = end, parents[end]
+    return route
+
+
+@helper
+def _fan_out(links: Links | None, lattice: Lattice | None, neuron: int) -> int:
+    fan = 0
+    if links is not None:
+        fan = int(links.starts[neuron + unsigned(1)]) - int(links.starts[neuron])
+    if lattice is not None:
+        fan = len(lattice.offsets)
+    return signed(fan)
+
+
+@helper
+def _fire(
+    links: Links | None,
+    lattice: Lattice | None,
+    neuron: int,
+    thresholds: Array,
+    times: Array,
+    tags: Array,
+    count: int,
+) -> int:
+    """Queue the pulses that lower a threshold. Each is written anyway: a branch here would be a coin toss."""
+    now = thresholds[neuron]
+    if links is not None:
+        for link in range(unsigned(links.starts[neuron]), unsigned(links.starts[neuron + unsigned(1)])):
+            other, arrival = unsigned(links.heads[link]), now + links.weights[link]
+            times[unsigned(count)], tags[unsigned(count)] = arrival, tag(neuron, other)
+            count += arrival < thresholds[other]
+            thresholds[other] = min(thresholds[other], arrival)
+    if lattice is not None:
+        costs, walls = lattice.costs, 0
+        for move in range(len(lattice.offsets)):
+            other = unsigned(signed(neuron) + lattice.offsets[move])
+            walls |= (costs[other] == np.inf) << move
+            arrival = now + lattice.half_lengths[move] * (np.float64(costs[neuron]) + costs[other])
+            arrival = np.inf if walls & lattice.needs[move] else arrival
+            times[unsigned(count)], tags[unsigned(count)] = arrival, tag(neuron, other)
+            count += arrival < thresholds[other]
+            thresholds[other] = min(thresholds[other], arrival)
+    return count
+
+
+@compiled
+def _cascade(
+    links: Links | None,
+    lattice: Lattice | None,
+    thresholds: Array,
+    parents: Array,
+    goal: int,
+    times: Array,
+    tags: Array,
+    count: int,
+) -> tuple[int, int]:
+    """TCPCNN: the earliest quarter of the front fires together, and a neuron that fired too soon fires again.
+
+    It gives up once that has wasted more work than was useful, which bounds the worst case.
+    """
+    due_times, due_tags, scratch = np.empty_like(times), np.empty_like(tags), np.empty(32)
+    credit = _GRACE
+    while count:
+        if credit < 0:
+            return count, _WASTEFUL
+        activity = min(lower_quartile(times, count, scratch), thresholds[goal])
+        due = waiting = 0
+        for entry in range(unsigned(count)):
+            time, label = times[entry], tags[entry]
+            due_times[unsigned(due)] = times[unsigned(waiting)] = time
+            due_tags[unsigned(due)] = tags[unsigned(waiting)] = label
+            due += time <= activity
+            waiting += time > activity
+        if not due:
+            break
+        credit += due - (count >> 4)
+        count, firing = waiting, 0
+        for entry in range(unsigned(due)):  # drop the pulses that were overtaken
+            time, label = due_times[entry], due_tags[entry]
+            due_times[unsigned(firing)], due_tags[unsigned(firing)] = time, label
+            firing += time == thresholds[receiver_of(label)]
+        for index in range(firing):
+            label = due_tags[unsigned(index)]
+            neuron = receiver_of(label)
+            if due_times[unsigned(index)] > thresholds[neuron]:
+                continue
+            fan = _fan_out(links, lattice, neuron)
+            if count + firing - index + fan > len(times):
+                for rest in range(index, firing):
+                    times[count], tags[count] = due_times[rest], due_tags[rest]
+                    count += 1
+                return count, _FULL
+            credit += fan if parents[neuron] == NOBODY else -2 * fan - 2
+            parents[neuron] = sender_of(label)
+            count = _fire(links, lattice, neuron, thresholds, times, tags, count)
+    return count, _DONE
+
+
+@compiled
+def _one_by_one(
+    links: Links | None,
+    lattice: Lattice | None,
+    thresholds: Array,
+    parents: Array,
+    goal: int,
+    times: Array,
+    tags: Array,
+    count: int,
+) -> tuple[int, int]:
+    """AWNN: the activity jumps to the lowest threshold, so each neuron fires once."""
+    heaped = 0
+    while count:
+        for entry in range(heaped, count):
+            sift_up(times, tags, entry)
+        time, label = times[0], tags[0]
+        neuron = receiver_of(label)
+        if time > thresholds[goal]:
+            break
+        if count + _fan_out(links, lattice, neuron) > len(times):
+            return count, _FULL
+        heaped = count = count - 1
+        drop_first(times, tags, count)
+        if time == thresholds[neuron]:
+            parents[neuron] = sender_of(label)
+            count = _fire(links, lattice, neuron, thresholds, times, tags, count)
+    return count, _DONE

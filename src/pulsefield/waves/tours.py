@@ -1,0 +1,181 @@
+"""Short round trips."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from ..arrays import Array, check_count
+from ..errors import InputError
+from ..parallel import thread_count
+from .competing import all_waves, beam_of_waves
+from .distances import GEO, GLOBE, MATRIX
+from .neighbours import Roads, link_cities
+from .polishing import polish
+from .problems import Problem, as_problem
+
+MOST_EXACT = 18
+MAX_CITIES = 2_000_000
+
+_BEAM_STATES, _WIDEST, _MOST_STATES = 200_000, 1000, 10**8
+_MOST_TABULATED = 1000
+_ENDLESS = 2**62
+
+
+@dataclass(frozen=True, eq=False)
+class Tour:
+    order: Array
+    """Every city once, counted from 0 and starting there."""
+    length: float
+    optimal: bool
+    """Whether it is proven that no tour is shorter."""
+    wave_length: float
+    """The length of the tour that the waves found, before polishing."""
+    kicks: int
+    """How often the polishing kicked the tour out of a local optimum."""
+    problem: Problem = field(repr=False)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.problem.name(city) for city in self.order.tolist()]
+
+
+def tour(
+    problem: Problem | ArrayLike,
+    time_limit: float | None = 2.0,
+    rng: Any = None,
+    *,
+    width: int | None = None,
+    kicks: int | None = None,
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Tour:
+    """A short round trip through all cities: competing auto-waves, then local search.
+
+    Up to 18 cities every wave is followed, and the tour is optimal. The waves are a reconstruction of
+    chapter 8 of Ma, Zhan and Wang 2010.
+
+    Parameters
+    ----------
+    problem
+        A row of coordinates for each city, a square matrix of distances, or a `Problem`.
+    time_limit
+        Seconds, not counting compilation. The waves always finish, so 0 gives their tour unpolished.
+    rng
+        A seed or generator. It fixes the course of the search; the clock only decides where it stops.
+    width
+        How many waves go on at each step. By default 200,000 over the number of cities, from 1 to 1,000.
+    kicks
+        Stop after this many kicks. With a seed and `time_limit=None`, the result repeats exactly.
+    threads
+        For finding near cities. The search itself uses one.
+    progress
+        Called with the share of the search that is done.
+
+    Examples
+    --------
+    >>> found = tour([(0, 0), (3, 4), (3, 0), (0, 4)])
+    >>> found.length, found.optimal
+    (14.0, True)
+    """
+    problem, workers = as_problem(problem), thread_count(threads)
+    seconds = _seconds(time_limit, kicks)
+    if len(problem) > MAX_CITIES:
+        raise InputError(f"there are {len(problem):,} cities, more than {MAX_CITIES:,}: split the problem")
+    if width is not None:
+        check_count(width, "width", most=_MOST_STATES // max(len(problem), 100))
+    try:
+        generator = np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"rng must be a seed of zero or more or a NumPy generator, not {rng!r}") from error
+    if len(problem) <= MOST_EXACT:
+        order = all_waves(_matrix(problem))
+        return _result(problem, order, order, 0)
+
+    _compile()
+    start, most_kicks = time.perf_counter(), _ENDLESS if kicks is None else int(kicks)
+
+    def go_on(made: int) -> bool:
+        spent = time.perf_counter() - start
+        if progress and spent < seconds:
+            progress(max(spent / seconds, made / max(1, most_kicks)))
+        return spent < seconds
+
+    sites, site_of = _sites(problem)
+    if len(sites) <= MOST_EXACT:
+        rough = order = all_waves(_matrix(sites))
+        made = 0
+    else:
+        roads = _roads(sites, workers)
+        rough = _waves(roads, width)
+        order, made = polish(roads, rough, generator, most_kicks, go_on)
+    rough, order = (np.argsort(np.argsort(visits)[site_of], kind="stable") for visits in (rough, order))
+    return _result(problem, rough, order, made)
+
+
+def _seconds(time_limit: float | None, kicks: int | None) -> float:
+    if kicks is not None:
+        check_count(kicks, "kicks", 0, _ENDLESS)
+    seconds = math.inf if time_limit is None else time_limit
+    if not isinstance(seconds, Real) or not seconds >= 0 or (seconds == math.inf and kicks is None):
+        raise InputError(f"the time limit is {time_limit!r}: give seconds, zero or more, or limit the kicks")
+    return float(seconds)
+
+
+def _result(problem: Problem, rough: Array, order: Array, kicks: int) -> Tour:
+    order = np.roll(order, -order.argmin())
+    if problem.symmetric and len(order) > 2 and order[1] > order[-1]:
+        order[1:] = order[:0:-1]
+    length = problem.length(order)
+    return Tour(order, length, len(order) <= MOST_EXACT or length == 0, problem.length(rough), kicks, problem)
+
+
+def _matrix(problem: Problem) -> Array:
+    cities = np.arange(len(problem))
+    return problem.distances(cities[:, None], cities)
+
+
+def _sites(problem: Problem) -> tuple[Problem, Array]:
+    """The distinct places, numbered so that near ones are near in memory, and each city's place."""
+    if problem.matrix is not None:
+        return problem, np.arange(len(problem))
+    ranked = np.lexsort(problem.points.T)
+    is_new = np.r_[True, np.diff(problem.points[ranked], axis=0).any(axis=1)]
+    distinct = ranked[is_new]
+    by_place = KDTree(problem.places[distinct]).indices
+    site_of = np.empty(len(problem), int)
+    site_of[ranked] = np.argsort(by_place)[np.cumsum(is_new) - 1]
+    return Problem(problem.points[distinct[by_place]], metric=problem.metric), site_of
+
+
+def _roads(problem: Problem, threads: int) -> Roads:
+    kind, data, places = problem.kind, problem.data, problem.places if problem.matrix is None else None
+    if kind in (GEO, GLOBE) and len(problem) <= _MOST_TABULATED:  # trigonometry is slower than a table
+        kind, data = MATRIX, _matrix(problem)
+    return link_cities(kind, data, places, bool(problem.symmetric), threads)
+
+
+def _waves(roads: Roads, width: int | None) -> Array:
+    size = len(roads.data)
+    width = width or min(_WIDEST, max(1, _BEAM_STATES // size))
+    listed = roads.near[0].ravel()
+    starts = np.r_[0, np.bincount(listed, minlength=size).cumsum()]
+    dependants = np.argsort(listed, kind="stable") // roads.near.shape[2]
+    keys = np.random.default_rng(0).integers(2**64, size=size, dtype=np.uint64)
+    return beam_of_waves(roads, starts, dependants, keys, int(width))
+
+
+@cache
+def _compile() -> None:
+    """Run every loop once, off the clock. All problems share their types."""
+    roads = _roads(Problem(np.arange(MOST_EXACT + 1)[:, None]), 1)
+    polish(roads, _waves(roads, 1), np.random.default_rng(0), 1, lambda made: True)

@@ -1,0 +1,164 @@
+import numpy as np
+import pytest
+
+import pulsefield as pf
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "file").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / "file"
+
+    return save
+
+
+def table(problem):
+    cities = np.arange(len(problem))
+    return problem.distances(cities[:, None], cities).tolist()
+
+
+def tsplib(kind, body, size=3):
+    return f"NAME: t\nTYPE : TSP\nDIMENSION: {size}\nEDGE_WEIGHT_TYPE : {kind}\n{body}\nEOF\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "place", "expected"),
+    [
+        ("EUC_2D", "1.5 2", 3),
+        ("EUC_2D", "1 1", 1),
+        ("CEIL_2D", "1 1", 2),
+        ("ATT", "30 40", 16),
+        ("ATT", "30 10", 10),
+        ("GEO", "0 -1.30", 167),
+        ("MAN_2D", "1.2 -2.4", 4),
+        ("MAX_2D", "1.2 -2.4", 2),
+    ],
+)
+def test_tsplib_distances(saved, kind, place, expected):
+    problem = pf.io.read_tsplib(saved(tsplib(kind, f"NODE_COORD_SECTION\n7 0 0\n9 {place}", 2)))
+    assert table(problem)[0][1] == expected and problem.names == ["7", "9"]
+
+
+@pytest.mark.parametrize(
+    ("layouts", "numbers"),
+    [
+        ("FULL_MATRIX", "0 1 2 3 1 0\n4 5 2 4 0 6 3 5 6 0"),
+        ("UPPER_ROW LOWER_COL", "1 2 3 4 5 6"),
+        ("LOWER_ROW UPPER_COL", "1 2 4 3 5 6"),
+        ("UPPER_DIAG_ROW LOWER_DIAG_COL", "0 1 2 3 0 4 5 0 6 0"),
+        ("LOWER_DIAG_ROW UPPER_DIAG_COL", "0 1 0 2 4 0 3 5 6 0"),
+    ],
+)
+def test_tsplib_layouts(saved, layouts, numbers):
+    for layout in layouts.split():
+        text = tsplib("EXPLICIT", f"EDGE_WEIGHT_FORMAT: {layout}\nEDGE_WEIGHT_SECTION\n{numbers}", 4)
+        for spelling in (text, "\ufeff" + text.lower().replace("\n", " \r\n\r\n")):
+            assert table(pf.io.read_tsplib(saved(spelling))) == [
+                [0, 1, 2, 3],
+                [1, 0, 4, 5],
+                [2, 4, 0, 6],
+                [3, 5, 6, 0],
+            ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from,to,weight\nA,Bâle,1.5\nBâle,C,1200\n",
+        "A,Bâle,1.5\nBâle,C,1200",
+        "A  Bâle 1.5\nBâle C 1200 \n",
+        "\ufeffRoads, 2024;;\r\n;;\r\nVon;Nach;Länge\r\nA;Bâle;1,5\r\n\r\nBâle;C;1.200\r\n",
+        'sep=,\nMade by,me\n,Length (km), Target ,Source,lanes,\n,"1,5",Bâle,A,2,\n,1 200,C,Bâle,2,\n',
+        '\tsource\ttarget\tw\r0\tA\tBâle\t1.5\r1\tBâle\tC\t"1,200.0"\r',
+    ],
+)
+def test_edge_lists_as_people_save_them(saved, text):
+    found = pf.shortest_paths(pf.io.read_edges(saved(text)), "A")
+    assert found.path_to("C") == ["A", "Bâle", "C"] and found.distances.tolist() == [0, 1.5, 1201.5]
+
+
+def test_options_settle_what_an_edge_list_leaves_open(saved):
+    path = saved('from,to,km,minutes\na,b,"1,234",7\n')
+    assert (
+        pf.shortest_paths(pf.io.read_edges(path, weight="Minutes", directed=False), "b").distance_to("a") == 7
+    )
+    for mark, expected in ((".", 1234), (",", 1.234)):
+        assert pf.io.read_edges(path, weight="km", decimal=mark).links.weights.tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("name,x,y\na,0,0\nb,1.5,0\nc,1.5,2\n", "abc"),
+        ("\ufeffStops\r\n\r\nY (m);X (m);Stop;Load\r\n0;0;a;7\r\n0;1,5;b;7\r\n2;1,5;c;7\r\n", "abc"),
+        ("a,0,0\nb,1.5,0\nc,1.5,2\n", "abc"),
+        ("0,0\n1.5,0\n1.5,2\n", "123"),
+        ("1 0 0\n2 1.5 0\n3 1.5 2\n", "123"),
+        ("0,1.5,2.5\n1.5,0,2\n2.5,2,0\n", "123"),
+        ("Distances\n;a;b;c\na;-;1,5;2,5\nc;2,5;2;-\nb;1,5;-;2\n", "abc"),
+        ("km,a,b,c\na,0\nb,1.5,0\nc,2.5,2,0\n", "abc"),
+        ("a,b,c\n0,1.5,2.5\n1.5,0,2\n2.5,2,0\n", "abc"),
+        ("a,0,1.5,2.5\nb,1.5,0,2\nc,2.5,2,0\n", "abc"),
+    ],
+)
+def test_cities_as_people_save_them(saved, text, names):
+    problem = pf.io.read_cities(saved(text))
+    assert table(problem) == [[0, 1.5, 2.5], [1.5, 0, 2], [2.5, 2, 0]] and problem.names == list(names)
+
+
+def test_latitude_and_longitude_are_on_the_globe(saved):
+    problem = pf.io.read_cities(saved("City,Lng,Lat\nLondon,-0.1278,51.5074\nParis,2.3522,48.8566\n"))
+    assert table(problem)[0][1] == pytest.approx(343.6, abs=0.1)
+
+
+def test_dimacs_and_movingai(saved):
+    graph = pf.io.read_dimacs(saved("c roads\r\np sp 4 3\r\n\r\na 1 2 5\r\na 1 2 3\r\na 2 3 0\r\n"))
+    found = pf.shortest_paths(graph, 1)
+    assert found.distances.tolist() == [0, 3, 3, np.inf] and found.path_to(3) == [1, 2, 3]
+    grid = pf.io.read_movingai(saved("type octile\r\nheight 2\r\nwidth 3\r\nmap\r\n.@G\r\nTSW\r\n\r\n"))
+    assert grid.tolist() == [[True, False, True], [False, True, False]]
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "words"),
+    [
+        ("tsplib", tsplib("XRAY1", ""), "line 4: unknown EDGE_WEIGHT_TYPE 'XRAY1'"),
+        ("tsplib", tsplib("EUC_2D", "NODE_COORD_SECTION\n1 0 0\n2 0 x"), "line 7 has '2 0 x'"),
+        ("tsplib", tsplib("EUC_2D", "NODE_COORD_SECTION\n1 0 0\n2 0 nan"), "line 7"),
+        ("tsplib", tsplib("EUC_2D", "NODE_COORD_SECTION\n1 0 0\n1 0 1"), "already listed"),
+        ("tsplib", tsplib("EUC_2D", "NODE_COORD_SECTION\n1 0 0"), "DIMENSION is 3, but"),
+        ("tsplib", tsplib("EUC_2D", "FIXED_EDGES_SECTION\n1 2"), "line 5"),
+        ("tsplib", tsplib("EXPLICIT", "EDGE_WEIGHT_FORMAT: UPPER_ROW", 10**9), "has 0 numbers"),
+        (
+            "tsplib",
+            tsplib("EXPLICIT", "EDGE_WEIGHT_FORMAT: UPPER_ROW\nEDGE_WEIGHT_SECTION\n1 -2 3"),
+            "'1' to city '3'",
+        ),
+        ("dimacs", "p sp 2 1\na 1 2 -1\n", "line 2 .*zero or more"),
+        ("dimacs", "p sp 2 1\na 1 3 1\n", "line 2 .*from 1 to 2"),
+        ("dimacs", "p sp 2 1\na 1 2\n", "line 2"),
+        ("dimacs", "p sp 2 2\na 1 2 1\n", "announces 2 arcs"),
+        ("dimacs", "p sp 99999999999 0\n", "line 1"),
+        ("movingai", "height 1\nwidth 2\nmap\n.?\n", "line 4 .*column 2"),
+        ("movingai", "height 2\nwidth 2\nmap\n..\n.\n", "line 5"),
+        ("movingai", "height 2\nwidth 2\nmap\n..\n", "1 rows"),
+        ("edges", "a,b,1\nb,c,-1\n", "line 2 has '-1'"),
+        ("edges", "a,b,NaN\nc,d,1\n", "line 1 has 'NaN'"),
+        ("edges", "a,b,x\nb,c,1\n", "line 1 has 'x'"),
+        ("edges", "a,b\nb,c,1\n", "line 1 has ''"),
+        ("edges", "from,to,km\n\na,,1\n", "line 3 .*both nodes"),
+        ("edges", "from,to,km\na,b,1,5\n", "line 2 has '5'"),
+        ("edges", "a;b;1.234\n", "--decimal"),
+        ("edges", "from,to,km,minutes\na,b,1,2\n", "--weight"),
+        ("edges", "a,b,1".encode("utf-16"), "UTF-8"),
+        ("edges", "\n", "empty"),
+        ("cities", "x,y\n1,2\n3,\n", "line 3"),
+        ("cities", "5,1,2\n9,3,4\n7,5,5\n2,1,1\n", "give a header"),
+        ("cities", ",a,b,c\na,0,1,2\nb,1,0,\nc,1,1,0\n", "line 3 .*from 'b' to 'c'"),
+        ("cities", "city,lat,lon\nSydney,151,-33\n", "'Sydney'"),
+    ],
+)
+def test_errors_name_the_place(saved, reader, text, words):
+    with pytest.raises(pf.InputError, match=f"cannot read .*file: .*{words}"):
+        getattr(pf.io, f"read_{reader}")(saved(text))
