@@ -1,0 +1,122 @@
+"""The three filters of the book's chapter 2, and its baselines from SciPy.
+
+Each takes one grey image or volume from 0 to 1, and returns the result and the pixels taken for impulses.
+Algorithms I and II are reconstructions. Algorithm III follows Zhan and Zhang's program.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from ..engine import run
+from ..jit import compiled
+from ..models import PCNNNI, Model, Simplified
+
+Filter = Callable[[Array, int | None], tuple[Array, Array | None]]
+
+_STEPS = 64
+_IN_STEP = 5
+"""Neurons that fire within this many of the 64 steps are in step."""
+_PASSES = 12
+_NUDGE = 0.02
+
+
+def _time_matrix(model: Model, plane: Array, threads: int | None) -> Array:
+    return run(model, plane, record="first", border="mirror", fire_once=True, threads=threads).first
+
+
+def _neighbours(values: Array) -> Iterator[Array]:
+    padded = np.pad(values, 1, "reflect")
+    for start in itertools.product(range(3), repeat=values.ndim):
+        if start != (1,) * values.ndim:
+            yield padded[tuple(slice(a, a + size) for a, size in zip(start, values.shape, strict=True))]
+
+
+def out_of_step(plane: Array, threads: int | None = None) -> Array:
+    """Neurons that fire first or last in their window, in step with at most a quarter of their neighbours."""
+    model = Simplified(beta=0.05, w="cortical", delta_e=1 / _STEPS)
+    times = _time_matrix(model, plane, threads).astype(np.int8)
+    in_step = np.zeros(plane.shape, np.uint8)
+    earliest, latest = np.ones((2, *plane.shape), bool)
+    for other in _neighbours(times):
+        in_step += abs(other - times) <= _IN_STEP
+        # Within one step, since linking hurries one of two equal impulses.
+        earliest &= times <= other + 1
+        latest &= times >= other - 1
+    return (in_step <= (3**plane.ndim - 1) // 4) & (earliest | latest)
+
+
+def pcnn_median(plane: Array, threads: int | None) -> tuple[Array, Array]:
+    """Algorithm I: impulses take the median of their other neighbours, until none is left."""
+    found = np.zeros(plane.shape, bool)
+    for _ in range(_PASSES):
+        impulses = out_of_step(plane, threads)
+        if not (impulses & ~found).any():
+            break
+        found |= impulses
+        volume = (-1, *plane.shape[-2:])
+        plane = _clean_medians(plane.reshape(volume), impulses.reshape(volume)).reshape(plane.shape)
+    return plane, found
+
+
+@compiled
+def _clean_medians(volume: Array, impulses: Array) -> Array:
+    out, values = volume.copy(), np.empty(7**3, volume.dtype)
+    slices, rows, columns = volume.shape
+    for z, y, x in np.argwhere(impulses):
+        for reach in range(1, 4):
+            count = 0
+            for k in range(max(z - reach, 0), min(z + reach + 1, slices)):
+                for j in range(max(y - reach, 0), min(y + reach + 1, rows)):
+                    for i in range(max(x - reach, 0), min(x + reach + 1, columns)):
+                        if not impulses[k, j, i]:
+                            values[count] = volume[k, j, i]
+                            count += 1
+            if count:
+                out[z, y, x] = np.median(values[:count])
+                break
+    return out
+
+
+def pcnn_morphology(plane: Array, threads: int | None) -> tuple[Array, Array]:
+    """Algorithm II: impulses take the level of a grey opening and closing."""
+    impulses = out_of_step(plane, threads)
+    return np.where(impulses, _open_close(plane), plane), impulses
+
+
+def pcnnni(plane: Array, threads: int | None) -> tuple[Array, None]:
+    """Algorithm III: a pixel's rank in its window of the time matrix chooses how it is smoothed."""
+    times = _time_matrix(PCNNNI(), plane, threads)
+    earliest, latest = ndimage.minimum_filter(times, 3), ndimage.maximum_filter(times, 3)
+    rules = [earliest == latest, times == ndimage.median_filter(times, 3), times == earliest, times == latest]
+    choices = [ndimage.uniform_filter(plane, 3), plane, plane - _NUDGE, plane + _NUDGE]
+    return np.select(rules, choices, ndimage.median_filter(plane, 3)), None
+
+
+def _open_close(plane: Array) -> Array:
+    return ndimage.grey_closing(ndimage.grey_opening(plane, 3), 3)
+
+
+def _wiener(plane: Array) -> Array:
+    from scipy.signal import wiener
+
+    # SciPy pads with zeros, and divides by the zero variance of flat windows before it discards them.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        filtered = wiener(np.pad(plane, 1, "symmetric"), 3)[(slice(1, -1),) * plane.ndim]
+    return np.where(np.isfinite(filtered), filtered, plane)
+
+
+FILTERS: dict[str, Filter] = {
+    "pcnn-median": pcnn_median,
+    "pcnn-morphology": pcnn_morphology,
+    "pcnnni": pcnnni,
+    "mean": lambda plane, threads: (ndimage.uniform_filter(plane, 3), None),
+    "median": lambda plane, threads: (ndimage.median_filter(plane, 3), None),
+    "morphological": lambda plane, threads: (_open_close(plane), None),
+    "wiener": lambda plane, threads: (_wiener(plane), None),
+}

@@ -1,0 +1,140 @@
+"""Finds impulses as neurons that fire out of step, and repairs only those."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from ..models import Model, Neuron, Value, kernels
+from ..parallel import for_each
+from .interpolation import WARY, final_state, interpolate, predict
+from .noise import Noise
+from .planes import Tile, levels, tiles, unit
+
+_BOX = kernels.shells(1, 1, 1, centre=1, total=1)
+_STRAY_STEPS = 20
+_LEAST_CHANGE = 0.03
+"""A pixel whose doubt moves it by less than this share of the range is no impulse."""
+_TILES = {2: ((1024, 1024), (32, 32)), 3: ((64, 128, 128), (6, 8, 8))}
+
+
+class Solid(Model):
+    """Fires on the pixels at one extreme, black or white, that belong to the picture.
+
+    The channels mark the pixels at that extreme, those at neither, and the candidates. All candidates
+    fire at first. One goes on firing while `support` neighbours do, as along a stroke, or while the
+    extreme outvotes all other levels nearby, after allowing for the `chance` of an impulse at it and
+    for the share of pixels left `intact`.
+    """
+
+    channels = 3
+
+    chance: Value = 0.05
+    intact: Value = 0.9
+    support: Value = 2
+
+    def start(self, n: Neuron) -> None:
+        n.own, n.grey, n.y = n.channels[0], n.channels[1], n.channels[2] > 0
+
+    def step(self, n: Neuron) -> None:
+        n.own, n.grey = n.link(_BOX, n.own), n.link(_BOX, n.grey)
+        votes = n.own - self.chance
+        wins = (votes > n.grey) & (votes > self.intact - votes - n.grey)
+        n.y = (n.channels[2] > 0) & (wins | (n.link(kernels.SQUARE) >= self.support))
+
+
+class Stray(Model):
+    """Fires where the stimulus is out of step with what the neighbours foretell.
+
+    The threshold decays, so the plainest impulses fire first. A neuron shows its neighbours the foretold
+    level instead of its own, as far as it doubts its own. The errors of trusted neurons raise the
+    threshold in texture, and linking makes up for those that firing neighbours withhold. The second
+    channel marks known impulses.
+    """
+
+    channels = 2
+
+    ndim: int = 2
+    caution: Value = 1.0
+    beta: Value = 0.78
+    e0: Value = 0.5
+
+    def step(self, n: Neuron) -> None:
+        guess = predict(n, self.ndim, WARY)
+        error, nearby = abs(n.s - guess), n.link(kernels.CORTICAL, n.texture)
+        usual = nearby / (1 - self.beta * n.link(kernels.CORTICAL))
+        n.e = 0.7 * n.e
+        excess = error / (n.e + self.caution * (0.012 + usual + 0.3 * np.sqrt(usual)))
+        trust = np.where(n.channels[1] > 0, 0, 1 / (1 + excess**4))
+        n.y = trust < 0.6
+        n.texture = 0.75 * nearby + 0.25 * trust * error
+        n.u = n.u + 0.85 * (guess + trust * (n.s - guess) - n.u)
+
+
+def repair(
+    planes: Array,
+    out: Array,
+    mask: Array,
+    noise: Noise,
+    ends: tuple[float, float],
+    linking: bool,
+    threads: int | None,
+) -> None:
+    """Write new levels for the impulses of `planes` into `out`, and mark them in `mask`."""
+    parts = tiles(planes.shape[1:], *_TILES[planes.ndim - 1])
+    jobs = [(slice(index, index + 1), tile) for index in range(len(planes)) for tile in parts]
+    inner_threads = threads if len(parts) == 1 else 1
+
+    def work(job: tuple[slice, Tile]) -> None:
+        channel, tile = job
+        stack = unit(planes[channel][tile.padded], *ends)
+        found = _salt_and_pepper(stack, noise, linking, inner_threads)
+        filled = interpolate(stack, found, noise.salt + noise.pepper, inner_threads) if found.any() else stack
+        if noise.random:
+            caution = ((1 - noise.random) / noise.random / 4) ** 0.3
+            model = Stray(ndim=stack.ndim - 1, caution=caution, beta=Stray.beta if linking else 0)
+            filled = final_state(
+                model, [stack, found.astype(np.float32)], _STRAY_STEPS, inner_threads, u=filled
+            )["u"]
+            found |= abs(filled - stack) > _LEAST_CHANGE
+        if found.any():
+            repaired = levels(filled[tile.inner], *ends, out.dtype)
+            np.copyto(out[channel][tile.core], repaired, where=found[tile.inner])
+            mask[channel][tile.core] = out[channel][tile.core] != planes[channel][tile.core]
+
+    for_each(work, jobs, 1 if len(parts) == 1 else threads)
+
+
+def _salt_and_pepper(stack: Array, noise: Noise, linking: bool, threads: int | None) -> Array:
+    extremes = [(stack == end, rate) for end, rate in ((1, noise.salt), (0, noise.pepper)) if rate]
+    found = np.zeros(stack.shape, bool)
+    for own, _ in extremes:
+        found |= own
+    if linking:
+        grey = ~found
+        for own, rate in extremes:
+            found &= ~_solid(own, grey, rate, noise.salt + noise.pepper, threads)
+    return found
+
+
+def _solid(own: Array, grey: Array, chance: float, density: float, threads: int | None) -> Array:
+    """The pixels of `own` that are truly black, or white."""
+    variance, intact = chance * (1 - chance), 1 - density
+    # Only where the extreme is far commoner than chance, in a window wide enough to tell.
+    side = min(max(15, round(7.5 * math.sqrt(variance) / intact)), 61) | 1
+    share = ndimage.uniform_filter(own.astype(np.float32), side, axes=(-2, -1))
+    candidates = own & (share > chance + 4.5 * math.sqrt(variance) / side + 3 / side**2)
+    if not candidates.any():
+        return candidates
+    # The fewest neighbours that impulses seldom gather by chance; 8 in an image is a solid area.
+    neighbours = 3 ** (own.ndim - 1) - 1
+    expected = neighbours * chance
+    support = min(math.ceil(expected + 2 * math.sqrt(expected) * (1 + 2 * chance)), neighbours)
+    steps = min(math.ceil(4 * variance / intact**2), 40)
+    model = Solid(chance=chance, intact=intact, support=support)
+    return final_state(
+        model, [marks.astype(np.float32) for marks in (own, grey, candidates)], steps, threads
+    ).y

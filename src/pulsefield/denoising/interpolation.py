@@ -1,0 +1,105 @@
+"""Edge-aware interpolation: a neuron's level as its neighbours predict it along the smoothest lines."""
+
+from __future__ import annotations
+
+import itertools
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..engine import State, run
+from ..models import Model, Neuron, kernels
+
+BLUR = kernels.shells(1, 0.5, 0.25, centre=2, total=1)
+_SPREAD_STEPS = 12
+
+
+class Prediction(NamedTuple):
+    """How a level is foretold from the lines through its pixel."""
+
+    curving: float
+    """0 joins the two nearest neighbours by a straight line; 1/3 is the cubic through four."""
+    sharpness: int
+    """A line's weight falls with this power of its misfit."""
+    floor: float
+    """Misfits well below this count alike."""
+    diagonal: float
+    """The weight of a diagonal against an axis."""
+    renewal: float
+    """The share of a line's misfit that comes from the latest step, not from the neighbours'."""
+
+
+EXACT = Prediction(curving=0.28, sharpness=3, floor=0.002, diagonal=0.3, renewal=0.2)
+WARY = Prediction(curving=0.15, sharpness=2, floor=0.007, diagonal=0.5, renewal=0.15)
+"""For neighbours among which impulses may still hide."""
+
+
+@cache
+def _lines(ndim: int) -> list[tuple[Array, Array, bool]]:
+    """For each axis and diagonal: kernels that average the neighbours 1 and 2 away, and which it is."""
+    lines = []
+    for step in itertools.product((-1, 0, 1), repeat=ndim):
+        if step > (0,) * ndim and np.count_nonzero(step) <= 2:
+            near, far = np.zeros((2, *(5,) * ndim))
+            for sign in (-1, 1):
+                near[tuple(2 + sign * np.array(step))] = far[tuple(2 + 2 * sign * np.array(step))] = 0.5
+            lines.append((near, far, bool(np.count_nonzero(step) == 2)))
+    return lines
+
+
+def predict(n: Neuron, ndim: int, rule: Prediction) -> Any:
+    """The level that the neighbours' `u` foretell. Each line keeps its recent misfit in a variable."""
+    total, weights = 0, 0
+    for index, (near_kernel, far_kernel, diagonal) in enumerate(_lines(ndim)):
+        near, name = n.link(near_kernel, n.u), f"misfit_{index}"
+        guess = near + rule.curving * (near - n.link(far_kernel, n.u))
+        misfit = (1 - rule.renewal) * n.link(BLUR, getattr(n, name)) + rule.renewal * abs(near - n.u)
+        setattr(n, name, misfit)
+        weight = (rule.diagonal if diagonal else 1) / (misfit + rule.floor) ** rule.sharpness
+        total, weights = total + weight * guess, weights + weight
+    return total / weights
+
+
+class _Spread(Model):
+    """Known levels spread into the gaps, and so does the weight of the evidence for them."""
+
+    channels = 2
+
+    def step(self, n: Neuron) -> None:
+        level, gap = n.channels
+        n.sum = n.link(BLUR, n.sum) * 0.25 + level * (1 - gap)
+        n.weight = n.link(BLUR, n.weight) * 0.25 + (1 - gap)
+        n.y = n.weight > 0
+
+
+class _Relax(Model):
+    """The neurons of the gaps move towards their prediction, with momentum."""
+
+    channels = 2
+
+    ndim: int = 2
+
+    def step(self, n: Neuron) -> None:
+        n.y = n.channels[1] > 0
+        n.v = np.where(n.y, 0.6 * n.v + 0.6 * (predict(n, self.ndim, EXACT) - n.u), 0)
+        n.u = n.u + n.v
+
+
+def final_state(model: Model, stimulus: Any, steps: int, threads: int | None, **start: Array) -> State:
+    """Run a model on a stack of planes with mirrored borders."""
+    return run(
+        model, stimulus, steps, "state", border="mirror", state=start, batch_axis=0, threads=threads
+    ).state
+
+
+def interpolate(stack: Array, missing: Array, density: float, threads: int | None) -> Array:
+    """A float32 stack with its `missing` pixels filled in. `density` is about their share.
+
+    Pixels with nothing known in reach keep their level.
+    """
+    stimulus = [stack, missing.astype(np.float32)]
+    spread = final_state(_Spread(), stimulus, round(4 + _SPREAD_STEPS * density), threads)
+    first = np.divide(spread["sum"], spread["weight"], out=stack.copy(), where=missing & spread.y)
+    return final_state(_Relax(ndim=stack.ndim - 1), stimulus, round(14 + 14 * density), threads, u=first)["u"]

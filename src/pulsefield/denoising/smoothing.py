@@ -1,0 +1,109 @@
+"""Removes Gaussian and photon noise: pixels whose neighbourhoods fire together are averaged together."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import ndimage, special
+
+from ..arrays import Array
+from ..models import kernels
+from ..parallel import for_each
+from .averaging import average
+from .grain import Reading
+from .matching import STRIDE, find_groups
+from .noise import Grain
+from .planes import OPPONENTS, Tile, levels, mixed, tiles, unit
+from .synchrony import firing_levels
+
+BETA = 1.0
+STEP = 0.25
+"""The linking strength, and the threshold's fall in a step, in standard deviations of the noise."""
+_TILES = {2: ((264, 264), (12, 12)), 3: ((24, 104, 104), (2, 8, 8))}
+_REACH = {2: (0, 12, 12), 3: (3, 4, 4)}
+_FAINTEST = 1e-5
+
+
+def smooth(
+    planes: Array, out: Array, reading: Reading, ends: tuple[float, float], linking: bool, threads: int | None
+) -> None:
+    """Write `planes` without their grain into `out`, which must be another array."""
+    together = [slice(0, 3)] if reading.opponents else [slice(i, i + 1) for i in range(len(planes))]
+    parts = tiles(planes.shape[1:], *_TILES[planes.ndim - 1])
+    jobs = [(channels, tile) for channels in together if reading.grains[channels.start] for tile in parts]
+
+    def work(job: tuple[slice, Tile]) -> None:
+        channels, tile = job
+        grain, stack = reading.grains[channels.start], unit(planes[channels][tile.padded], *ends)
+        even = _stabilised(stack, grain)
+        if reading.opponents:
+            sigmas = np.array(reading.opponents)
+            even = mixed(
+                OPPONENTS.T * sigmas, filter_stack(mixed(OPPONENTS / sigmas[:, None], even), linking)
+            )
+        else:
+            even = filter_stack(even, linking)
+        clean = _levels_of(even, grain, reading.clipped)
+        for end in np.flatnonzero(reading.clipped):
+            clean[_areas(stack == end)] = end
+        out[channels][tile.core] = levels(clean[tile.inner], *ends, out.dtype)
+
+    for_each(work, jobs, threads)
+
+
+def filter_stack(stack: Array, linking: bool = True) -> Array:
+    """Denoise float32 channels whose noise has variance 1. The first one's pulses group all of them."""
+    rows, columns = stack.shape[-2:]
+    margins = [(STRIDE, max(STRIDE + -size % STRIDE, 12 - size)) for size in (rows, columns)]
+    padded = np.pad(stack, [(0, 0)] * (stack.ndim - 2) + margins, "symmetric")
+    times = firing_levels(padded[:1], BETA if linking else 0, STEP, kernels.CORTICAL, 400, threads=1)
+    volumes = padded.reshape(len(stack), -1, *padded.shape[-2:])
+    groups = find_groups(times.reshape(volumes.shape[1:]), _REACH[2 if len(volumes[0]) == 1 else 3])
+    clean = np.stack([average(volume, groups, pilot=average(volume, groups)) for volume in volumes])
+    return clean.reshape(padded.shape)[..., STRIDE : STRIDE + rows, STRIDE : STRIDE + columns]
+
+
+def _areas(marks: Array) -> Array:
+    """The marks in a full square of 7x7, which noise would have broken up."""
+    if np.count_nonzero(marks[..., :-2, 2:] & marks[..., 2:, :-2] & marks[..., 1:-1, 1:-1]) < 25:
+        return np.zeros_like(marks)
+    return ndimage.maximum_filter(ndimage.minimum_filter(marks, 7, axes=(-2, -1)), 7, axes=(-2, -1))
+
+
+def _photon_scale(grain: Grain) -> tuple[float, float]:
+    """The level of no photons, and the count below which the variance is taken as constant."""
+    zero = grain.level - grain.sigma**2 / grain.gain
+    # Only read noise puts pixels below that level, and its variance is at least a third of their depth.
+    return zero, max(zero / grain.gain / 3, 0.0) + 0.375
+
+
+def _stabilised(stack: Array, grain: Grain) -> Array:
+    """Levels whose noise has variance 1; for photons, by Anscombe's square root."""
+    if not grain.gain:
+        return stack / max(grain.sigma, _FAINTEST)
+    zero, knee = _photon_scale(grain)
+    counts = (stack - zero) / grain.gain + 0.375
+    return 2 * np.sqrt(np.maximum(counts, knee)) + np.minimum(counts - knee, 0) / math.sqrt(knee)
+
+
+def _levels_of(even: Array, grain: Grain, clipped: tuple[bool, bool]) -> Array:
+    """Undo `_stabilised`, and the bias that a square root or clipping gives to an average."""
+    if grain.gain:
+        zero, knee = _photon_scale(grain)
+        bend = 2 * math.sqrt(knee)
+        counts = np.maximum(even, bend) ** 2 / 4 + np.minimum(even - bend, 0) * math.sqrt(knee) - 0.375
+        # Within 0.005 of the exact bias for Poisson counts.
+        counts += 0.25 * (1 - np.exp(-1.6 * np.maximum(counts, 0)))
+        return counts * grain.gain + zero
+    sigma = max(grain.sigma, _FAINTEST)
+    if not any(clipped):
+        return even * sigma
+    true = np.linspace(0, 1 / sigma, 257)
+    mean = true + clipped[0] * _overshoot(true) - clipped[1] * _overshoot(true[::-1])
+    return (np.interp(even, mean, true) * sigma).astype(np.float32)
+
+
+def _overshoot(distance: Array) -> Array:
+    """The mean of what unit Gaussian noise loses to a limit at this distance."""
+    return np.exp(-(distance**2) / 2) / math.sqrt(2 * math.pi) - distance * special.ndtr(-distance)

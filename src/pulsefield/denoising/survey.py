@@ -1,0 +1,117 @@
+"""Counts impulses in a sample of 5x5 windows.
+
+An impulse strikes whatever its neighbours are. So its rate can be read from windows chosen by their
+neighbours alone, in which real detail at the centre is unlikely.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from .noise import Noise
+from .planes import unit, windows
+
+SIDE = 5
+LEAST_EXTREMES = 0.0005
+LEAST_RANDOM = 0.003
+"""Lower rates are taken for detail of the picture."""
+_SAMPLES = 24_000
+_ENOUGH = 8
+_CENTRE = SIDE * SIDE // 2
+_RING = [6, 7, 8, 11, 12, 15, 16, 17]
+"""The nearest eight of the 24 neighbours."""
+
+
+def survey(planes: Array, black: float, white: float) -> Noise:
+    """The rates of salt, pepper and random-valued impulses."""
+    if min(planes.shape[-2:]) < SIDE:
+        return Noise()
+    sample = windows(planes, SIDE, _SAMPLES // len(planes)).reshape(-1, SIDE * SIDE).T
+    sample = unit(sample, black, white)
+    centre, around = sample[_CENTRE], np.delete(sample, _CENTRE, axis=0)
+    grey = (around != 0) & (around != 1)
+    greys, mean, spread = _moments(around, grey)
+    rates = [
+        _extreme_rate(abs(1 - centre), around == 1, greys, 1 - mean, spread),
+        _extreme_rate(abs(centre), around == 0, greys, mean, spread),
+    ]
+    # Pepper hides in a dark picture, and salt in a bright one. Each vouches for as much of the other.
+    vouched = max(rate * sure for rate, sure in rates)
+    salt, pepper = (rate if sure else min(rate, vouched) * (rate > vouched / 3) for rate, sure in rates)
+    if salt + pepper > 0.97:  # a pattern of black and white, with no picture under it
+        return Noise()
+    unhit = ~((centre == 1) & (salt > 0) | (centre == 0) & (pepper > 0))
+    usable = grey | (around == 1) & (salt == 0) | (around == 0) & (pepper == 0)
+    return Noise(salt, pepper, _random_rate(centre, around, usable, unhit))
+
+
+def _moments(around: Array, chosen: Array) -> tuple[Array, Array, Array]:
+    """The number, mean and mean deviation of each window's chosen neighbours."""
+    count = chosen.sum(axis=0, dtype=np.uint8)
+    divisor = np.maximum(count, 1)
+    mean = (around * chosen).sum(axis=0) / divisor
+    return count, mean, (abs(around - mean) * chosen).sum(axis=0) / divisor
+
+
+def _extreme_rate(
+    centre: Array, alike: Array, greys: Array, mean: Array, spread: Array
+) -> tuple[float, bool]:
+    """The rate of one extreme, and whether it is surely noise.
+
+    `centre` and `mean` are distances from the extreme, and `alike` marks it among the neighbours.
+    """
+    hit, alone = centre == 0, ~alike[_RING].any(axis=0)
+    if hit.all() or not (hit & alone).any():
+        return 0.0, False
+    # Clipped grain and zero counts reach the extreme too, but they come close to it more often.
+    next_level = float(centre[~hit].min())
+    band = np.maximum(np.maximum(0.2 * mean, 1.25 * spread), next_level if next_level < 0.25 else 0)
+    close, sure = ~hit & (centre <= band), False
+    for far in (mean > 2 * spread, mean > 4 * spread + 0.25):
+        chosen = alone & (far | (greys == 0))
+        trials, hits = int(chosen.sum()), int(hit[chosen].sum())
+        if sure := hits >= max(_ENOUGH, LEAST_EXTREMES * trials, 2 * int(close[chosen].sum())):
+            break
+    else:
+        trials, hits = int(alone.sum()), int(hit[alone].sum())
+    # Dense noise leaves few windows to choose. The other two rates are steadier, but true areas raise them.
+    rates = [(hits + math.sqrt(hits)) / trials, float(hit.mean())]
+    if np.count_nonzero(greys >= 2) > trials:
+        rates.append(float(hit[greys >= 2].mean()))
+    return min(rates), sure
+
+
+def _random_rate(centre: Array, around: Array, usable: Array, unhit: Array) -> float:
+    count, _, spread = _moments(around, usable)
+    fit = unhit & (count >= _ENOUGH)
+    if not fit.any():
+        return 0.0
+    flat = np.flatnonzero(fit & (spread <= np.quantile(spread[fit], 0.3)))
+    ranked = np.sort(np.where(usable[:, flat], around[:, flat], np.inf).T, axis=1)
+    median = ranked[np.arange(len(flat)), count[flat] // 2]
+    away = abs(centre[flat] - median)
+    # A quarter of Gaussian grain lies within 0.32 sigma, so this is 3.5 sigma.
+    reach = max(0.2, 11 * float(np.quantile(away, 0.25)))
+    room = np.where(centre[flat] > median, 1 - median, median)
+    strays = (away > reach) & (away < room)
+    # Impulses are spread evenly up to black and white. The tails of grain and of detail thin out.
+    found, far = np.count_nonzero(strays), np.count_nonzero(strays & (away > (reach + room) / 2))
+    if found < _ENOUGH or far < 0.3 * found:
+        return 0.0
+    if _continued(around[:, flat[strays]][_RING] - median[strays], (centre[flat] - median)[strays]):
+        return 0.0
+    chance = np.maximum(median - reach, 0).sum() + np.maximum(1 - median - reach, 0).sum()
+    rate = min(float(found / chance), 0.8)
+    return rate if rate >= LEAST_RANDOM else 0.0
+
+
+def _continued(ring: Array, strays: Array) -> bool:
+    """Whether strays resemble their own neighbours more than another's, as the lines of a texture do."""
+    own, other = (
+        np.mean((abs(ring - values) < 0.1).any(axis=0))
+        for values in (strays, np.roll(strays, len(strays) // 2))
+    )
+    return bool(own > other + 0.2)

@@ -1,0 +1,46 @@
+"""A network whose time matrix is its stimulus with small differences evened out and edges kept."""
+
+from __future__ import annotations
+
+import math
+
+from ..arrays import Array
+from ..engine import run
+from ..models import KernelLike, Model, Neuron, Value, kernels
+
+
+class Synchrony(Model):
+    """Neighbours that have fired hurry a neuron along, and silent ones hold it back.
+
+    The threshold falls by `delta_e` a step and each neuron fires once. Neighbours whose stimuli differ
+    by less than about `beta` are drawn into step. A wave crosses a smooth slope at the slope's own pace,
+    and stops at an edge.
+    """
+
+    fire_once = True
+
+    beta: Value = 0.2
+    delta_e: Value = 1 / 64
+    e0: Value = 1.0
+    w: KernelLike = kernels.CORTICAL
+
+    def step(self, n: Neuron) -> None:
+        n.e = n.e - self.delta_e
+        n.y = n.s + self.beta * (n.link(self.w, n.fired) - 0.5) > n.e
+
+
+def firing_levels(
+    stack: Array, beta: float, step: float, w: KernelLike, most_steps: int, threads: int | None
+) -> Array:
+    """The threshold at which each neuron of `Synchrony` fires, for a stack of float32 stimuli.
+
+    The threshold falls by `step`, or faster if it would take more than about `most_steps` steps.
+    """
+    low, high = float(stack.min()) - beta / 2, float(stack.max())
+    step *= 2 ** max(0, math.ceil(math.log2(max(high - low, step) / step / most_steps)))
+    # Thresholds on one grid make tiles of a picture agree.
+    top = (math.floor(high / step) + 1) * step
+    model = Synchrony(beta=beta, delta_e=step, e0=top, w=w)
+    steps = math.ceil((top - low) / step) + 2
+    first = run(model, stack, steps, "first", border="mirror", batch_axis=0, threads=threads).first
+    return top + step / 2 - step * first.astype(stack.dtype)

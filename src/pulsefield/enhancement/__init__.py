@@ -1,0 +1,5 @@
+"""Lifts dark and backlit pictures (Ma, Zhan and Wang 2010, chapter 5)."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,78 @@
+"""The enhancement of the book's chapter 5, and its baselines from scikit-image.
+
+Each takes one grey image or volume from 0 to 1, and returns another. `time-matrix` and `modified` are
+reconstructions; `flm` follows its authors' program.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from skimage import exposure, filters
+
+from ..arrays import Array, as_finite, stretch
+from ..engine import run
+from ..errors import InputError
+from ..models import FLM, Simplified
+
+Mapping = Callable[[Array, int | None], Array]
+
+FLOOR = 1 / 255
+"""Added to the stimulus, so that black fires."""
+DECAY = 0.02
+
+
+def time_matrix(stimulus: ArrayLike, beta: float = 0.0, *, threads: int | None = None) -> Array:
+    """The step at which each neuron fires, for levels from 0 to 1 under an exponential threshold.
+
+    Without linking it follows the Weber-Fechner law: each step is a contrast of 2%.
+
+    >>> np.diff(time_matrix([1.0, 0.5, 0.25])).tolist()
+    [35, 34]
+    """
+    levels = as_finite(stimulus, "the stimulus").astype(np.float32)
+    if levels.min() < 0 or levels.max() > 1:
+        raise InputError("the stimulus passes 0 or 1: divide it by its white level")
+    model = Simplified(alpha_e=DECAY, beta=beta, w="cortical", e0=1 + FLOOR)
+    return run(model, levels + FLOOR, record="first", fire_once=True, border="mirror", threads=threads).first
+
+
+def _reversed(times: Array) -> Array:
+    return stretch((times.max() + 1 - times).astype(np.float32))
+
+
+def flm(value: Array, threads: int | None) -> Array:
+    times = run(FLM(), stretch(value), record="first", threads=threads).first
+    return stretch_98(np.rint(_reversed(times) * 255).astype(np.uint8))
+
+
+def stretch_98(grey: Array) -> Array:
+    """Spread the narrowest run of 8-bit levels that holds 98% of the pixels over 0 to 1."""
+    below = np.concatenate([[0], np.cumsum(np.bincount(grey.ravel(), minlength=256))])
+    stops = np.searchsorted(below, below[:-1] + math.ceil(0.98 * grey.size))
+    low = int(np.argmin(np.where(stops <= 256, stops - np.arange(256), 257)))
+    high = int(stops[low]) - 1
+    if high == low:
+        return grey / np.float32(255)
+    return np.clip((grey.astype(np.float32) - low) / (high - low), 0, 1)
+
+
+def _homomorphic(value: Array) -> Array:
+    """Halve the lowest frequencies of the logarithm, which are mostly the illumination."""
+    logarithm = np.log(value + FLOOR)
+    fine = filters.butterworth(logarithm, 0.01, npad=min(32, min(value.shape)))
+    return stretch(np.exp((logarithm + fine) / 2))
+
+
+MAPPINGS: dict[str, Mapping] = {
+    "time-matrix": lambda value, threads: _reversed(time_matrix(value, threads=threads)),
+    "modified": lambda value, threads: _reversed(time_matrix(value, beta=0.2, threads=threads)),
+    "flm": flm,
+    "equalise": lambda value, threads: exposure.equalize_hist(value.ravel()).reshape(value.shape),
+    "clahe": lambda value, threads: exposure.equalize_adapthist(value),
+    "unsharp": lambda value, threads: filters.unsharp_mask(value, radius=2),
+    "homomorphic": lambda value, threads: _homomorphic(value),
+}

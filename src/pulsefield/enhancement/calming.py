@@ -1,0 +1,91 @@
+"""Splits a picture into what is worth amplifying and its noise, quickly, by edge-aware diffusion."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Array
+from ..denoising.interpolation import BLUR, final_state
+from ..denoising.planes import OPPONENTS, mixed, unit, windows
+from ..models import Model, Neuron, Value
+
+_STEPS = 3
+_BRIGHTNESS = ((1, 3.0), (2, 1.2))
+_COLOUR = ((1, 6.0), (2, 4.0), (4, 3.0))
+"""Each stage's distance between linked pixels, and its tolerance in sigmas. Colour has little detail."""
+HALO = sum(distance * _STEPS + 1 for distance, _ in _COLOUR)
+
+
+@cache
+def _shifts(ndim: int, distance: int) -> list[Array]:
+    """Kernels that each read one neighbour along an axis."""
+    shifts = []
+    for axis in range(ndim):
+        for end in (0, -1):
+            shift = np.zeros([2 * distance + 1 if index == axis else 1 for index in range(ndim)])
+            shift.flat[end] = 1
+            shifts.append(shift)
+    return shifts
+
+
+class _Diffuse(Model):
+    """Levels flow between neighbours whose difference is within about `tolerance`."""
+
+    ndim: int = 2
+    distance: int = 1
+    tolerance: Value = 0.01
+
+    def start(self, n: Neuron) -> None:
+        n.u = n.s
+        n.guide = n.link(BLUR, n.s)
+
+    def step(self, n: Neuron) -> None:
+        flow, softness = 0, 1 / self.tolerance**2
+        for shift in _shifts(self.ndim, self.distance):
+            edge = n.link(shift, n.guide) - n.guide
+            flow = flow + (n.link(shift, n.u) - n.u) / (1 + softness * edge * edge) ** 2
+        n.u = n.u + flow * (1 / (2 * self.ndim + 1))
+        n.guide = n.u
+        n.y = n.u > n.s
+
+
+def noise_levels(planes: Array, ends: tuple[float, float]) -> list[float]:
+    """Sigma of brightness, and of any colour differences, in the darker half of the picture.
+
+    A camera's noise is blurred by demosaicing and compression, so it is read between pixels two apart.
+    It is never less than half the gap between levels, which would turn into bands.
+    """
+    if min(planes.shape[-2:]) < 6:
+        return [0.0] * len(planes)
+    sample = unit(windows(planes, 6, 1500), *ends)
+    gaps = abs(np.diff(sample[..., 0, :]))
+    if not gaps.any():
+        return [0.0] * len(planes)
+    channels = mixed(OPPONENTS, sample) if len(planes) == 3 else sample
+    corners = channels[..., 2:, :] - channels[..., :-2, :]
+    sigmas = np.sqrt(((corners[..., 2:] - corners[..., :-2]) ** 2).mean(axis=(2, 3))) / 2
+    means, varied = channels[0].mean(axis=(1, 2)), gaps.any(axis=(0, 2))
+    chosen = varied & (means <= np.quantile(means[varied], 0.8))
+    floor = min(float(gaps[gaps > 0].min()), 1 / 255) / 2
+    return np.maximum(np.quantile(sigmas[:, chosen], 0.4, axis=1), floor).tolist()
+
+
+def calm(stack: Array, sigmas: list[float]) -> Array:
+    """Float32 planes without their noise."""
+    if not all(sigmas):
+        return stack
+    channels = mixed(OPPONENTS, stack) if len(stack) == 3 else stack
+    parts = [_diffused(channels[:1], sigmas[0], _BRIGHTNESS)]
+    if len(stack) == 1:
+        return parts[0]
+    parts.append(_diffused(channels[1:], max(sigmas[1:]), _COLOUR))
+    return mixed(OPPONENTS.T, np.concatenate(parts))
+
+
+def _diffused(stack: Array, sigma: float, stages: tuple[tuple[int, float], ...]) -> Array:
+    for distance, tolerance in stages:
+        model = _Diffuse(ndim=stack.ndim - 1, distance=distance, tolerance=tolerance * sigma)
+        stack = final_state(model, stack, _STEPS, threads=1)["u"]
+    return stack

@@ -1,0 +1,90 @@
+"""The light that falls on a scene, read from the time matrix of a linked network.
+
+On a logarithmic scale the network draws texture into step with its surroundings, and stops at the edges
+of shadows. It runs on a thumbnail. Each cell then keeps a straight line from brightness to light, so that
+edges return at full size, with no halo.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from ..denoising.planes import unit
+from ..denoising.synchrony import firing_levels
+from ..models import kernels
+
+BETA = 0.8
+STEP = 1 / 16
+"""The linking strength, and the threshold's fall in a step, in natural logarithms of brightness."""
+_CELLS = 20_000
+_KERNELS = {2: kernels.gaussian(3, 2), 3: kernels.gaussian(1, 1)}
+_EDGE = 0.04
+"""Brightness whose logarithm has less variance than this in a window is texture."""
+
+
+class Light(NamedTuple):
+    """log(light) = slope * log(brightness + floor) + offset, on cells of `cell` pixels."""
+
+    slope: Array
+    offset: Array
+    cell: tuple[int, ...]
+    floor: float
+
+    def at(self, brightness: Array, place: tuple[slice, ...]) -> Array:
+        """The light on the pixels at `place`, given their brightness."""
+        lines = np.stack([self.slope, self.offset])
+        for axis in reversed(range(len(place))):
+            size = lines.shape[axis + 1]
+            position = (np.arange(place[axis].start, place[axis].stop) + 0.5) / self.cell[axis] - 0.5
+            position = position.clip(0, size - 1).astype(np.float32)
+            index = position.astype(np.intp)
+            share = (position - np.floor(position)).reshape(-1, *(1,) * (len(place) - axis - 1))
+            rise = np.diff(lines, axis=axis + 1, append=lines.take([-1], axis + 1)).take(index, axis + 1)
+            rise *= share
+            lines = np.add(lines.take(index, axis + 1), rise, out=rise)
+        return np.exp(lines[0] * np.log(brightness + self.floor) + lines[1])
+
+
+def cell_of(shape: tuple[int, ...]) -> tuple[int, ...]:
+    side = (math.prod(shape) / _CELLS) ** (1 / len(shape))
+    return tuple(min(math.ceil(side), size) for size in shape)
+
+
+def thumbnail(planes: Array, ends: tuple[float, float]) -> Array:
+    """The mean of the strongest channel in each cell, from 0 to 1."""
+    shape, cell, bands = planes.shape[1:], cell_of(planes.shape[1:]), []
+    height = cell[0] * max(1, 2**20 // (cell[0] * math.prod(shape[1:])))
+    for top in range(0, shape[0], height):
+        band = unit(strongest(planes[:, top : top + height]), *ends).clip(0, 1)
+        for axis, side in enumerate(cell):
+            margins = [(0, -size % side * (index == axis)) for index, size in enumerate(band.shape)]
+            lines = np.moveaxis(np.pad(band, margins, "symmetric"), axis, 0)
+            band = np.moveaxis(np.add.reduce([lines[start::side] for start in range(side)]) / side, 0, axis)
+        bands.append(band)
+    return np.concatenate(bands)
+
+
+def strongest(planes: Array) -> Array:
+    """The value of HSV. NumPy's own maximum over interleaved channels is ten times slower."""
+    return planes[0] if len(planes) == 1 else np.maximum(np.maximum(planes[0], planes[1]), planes[2])
+
+
+def find_light(
+    small: Array, cell: tuple[int, ...], floor: float, linking: bool, threads: int | None
+) -> Light:
+    """From a `thumbnail`. Brightness well below `floor` counts as black."""
+    level = np.log(small + np.float32(floor))
+    light = firing_levels(level[None], BETA if linking else 0, STEP, _KERNELS[small.ndim], 200, threads)[0]
+
+    def mean(values: Array) -> Array:
+        return ndimage.uniform_filter(values, 3)
+
+    mean_level, mean_light = mean(level), mean(light)
+    variance = np.maximum(mean(level * level) - mean_level**2, 0)
+    slope = np.clip((mean(level * light) - mean_level * mean_light) / (variance + _EDGE), 0, 1)
+    return Light(mean(slope), mean(mean_light - slope * mean_level), cell, floor)

@@ -1,0 +1,166 @@
+"""`enhance`, and the light meter behind its default method."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, DataRange, as_finite, black_and_white
+from ..denoising.planes import Tile, levels, planes_of, tiles, unit
+from ..errors import InputError, check_choice
+from ..parallel import for_each, thread_count
+from ..pictures import LUMA, ChannelAxis
+from .book import MAPPINGS
+from .calming import HALO, calm, noise_levels
+from .illumination import cell_of, find_light, strongest, thumbnail
+from .tone import Exposure, choose_exposure, kept_colour, under_white
+
+DEFAULT_METHOD = "linked"
+LIT_METHODS = (DEFAULT_METHOD, "unlinked")
+"""The methods that read the illumination, and take an exposure."""
+METHODS = (*LIT_METHODS, *MAPPINGS)
+MOST_STRENGTH = 2
+_TILES = {2: ((320, 768), (HALO, HALO)), 3: ((64, 128, 128), (HALO,) * 3)}
+
+
+def enhance(
+    image: ArrayLike,
+    method: str | None = None,
+    strength: float = 1.0,
+    *,
+    channel_axis: ChannelAxis = "auto",
+    data_range: DataRange | None = None,
+    exposure: Exposure | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Lift a dark or backlit image or volume. A well-exposed one stays as it is, or nearly.
+
+    Parameters
+    ----------
+    image
+        Grey or colour, of any real dtype. Hue and saturation are kept, and alpha passes through.
+    method
+        "linked" (the default), or "unlinked", the same without linking. The book's "time-matrix",
+        "modified" and "flm". scikit-image's "equalise", "clahe", "unsharp" and "homomorphic".
+    strength
+        From 0, which changes nothing, to 2.
+    channel_axis
+        The colour axis. By default a last axis of length 3 is colour; None says that it is not.
+    data_range
+        White, or (black, white). See `level_range` for the default.
+    exposure
+        The result of `meter`, to lift several frames alike. Only "linked" and "unlinked" use it.
+    threads
+        All usable cores by default.
+
+    Returns
+    -------
+    A new array of the same shape, dtype and units.
+
+    Examples
+    --------
+    >>> import pulsefield as pf
+    >>> from skimage import data
+    >>> dark = data.chelsea() // 8
+    >>> bool(pf.enhance(dark).mean() > 6 * dark.mean())
+    True
+    """
+    method = DEFAULT_METHOD if method is None else method
+    check_options(method, strength)
+    threads = thread_count(threads)
+    array = as_finite(image, "the image")
+    out = array.copy()
+    planes, written = planes_of(array, channel_axis), planes_of(out, channel_axis)
+    ends = level_range(planes, data_range)
+    if strength == 0 or planes.min() == planes.max():
+        return out
+    if method in MAPPINGS:
+        _map_value(planes, written, ends, method, float(strength), threads)
+    else:
+        _relight(planes, written, ends, exposure, float(strength), method == DEFAULT_METHOD, threads)
+    return out
+
+
+def meter(
+    frames: Iterable[ArrayLike], *, channel_axis: ChannelAxis = "auto", data_range: DataRange | None = None
+) -> Exposure:
+    """One exposure for all these frames, so that a sequence neither flickers nor loses its fading."""
+    stacks = (planes_of(as_finite(frame, "the image"), channel_axis) for frame in frames)
+    samples = [thumbnail(planes, level_range(planes, data_range)).ravel() for planes in stacks]
+    if not samples:
+        raise InputError("there is no frame to meter: give at least one")
+    return choose_exposure(np.concatenate(samples))
+
+
+def level_range(pixels: Array, data_range: DataRange | None = None) -> tuple[float, float]:
+    """Black and white: `data_range`, else 0 and the limit of an 8- or 16-bit dtype, or 0 and 1 for floats.
+
+    Values that do not fit those, such as CT numbers, take their own range.
+    """
+    if data_range is not None:
+        return black_and_white(pixels.dtype, data_range)
+    if pixels.dtype.kind == "u" and pixels.itemsize <= 2:
+        return 0.0, float(np.iinfo(pixels.dtype).max)
+    low, high = float(pixels.min()), float(pixels.max())
+    if pixels.dtype.kind == "i" and pixels.itemsize <= 2 and low >= 0:
+        return 0.0, float(np.iinfo(pixels.dtype).max)
+    return min(low, 0.0), max(high, 1.0)
+
+
+def check_options(method: str, strength: float) -> None:
+    check_choice("method", method, METHODS)
+    if not isinstance(strength, Real) or not 0 <= float(strength) <= MOST_STRENGTH:
+        raise InputError(f"strength must be a number from 0 to {MOST_STRENGTH}, not {strength!r}")
+
+
+def _relight(
+    planes: Array,
+    out: Array,
+    ends: tuple[float, float],
+    exposure: Exposure | None,
+    strength: float,
+    linking: bool,
+    threads: int,
+) -> None:
+    small = thumbnail(planes, ends)
+    chosen = choose_exposure(small) if exposure is None else exposure
+    if not chosen:
+        return
+    floor = 0.05 / (chosen.gain * chosen.lift)
+    light = find_light(small, cell_of(planes.shape[1:]), floor, linking, threads) if chosen.lift > 1 else None
+    sigmas = noise_levels(planes, ends)
+
+    def work(tile: Tile) -> None:
+        stack = unit(planes[tile.padded], *ends).clip(0, 1)
+        quiet = calm(stack, sigmas)[tile.inner].clip(0, 1)
+        brightness = strongest(quiet)
+        factors = (
+            chosen.factors(brightness, brightness if light is None else light.at(brightness, tile.core[1:]))
+            ** strength
+        )
+        # The picture without its noise is amplified. The noise comes along at its old strength.
+        noise = stack[tile.inner] - quiet
+        if len(quiet) == 3:
+            luma = LUMA[0] * quiet[0] + LUMA[1] * quiet[1] + LUMA[2] * quiet[2]
+            quiet = luma + (quiet - luma) * kept_colour(factors, brightness)
+        quiet *= under_white(factors, strongest(quiet))
+        quiet += noise
+        out[tile.core] = levels(quiet, *ends, out.dtype)
+
+    for_each(work, tiles(planes.shape[1:], *_TILES[planes.ndim - 1]), threads)
+
+
+def _map_value(
+    planes: Array, out: Array, ends: tuple[float, float], method: str, strength: float, threads: int
+) -> None:
+    """Change the value of HSV, and keep hue and saturation."""
+    value = unit(strongest(planes), *ends).clip(0, 1)
+    if value.min() == value.max():
+        return
+    mapped = np.clip(value + strength * (MAPPINGS[method](value, threads) - value), 0, 1)
+    for plane, written in zip(planes, out, strict=True):
+        share = np.divide(unit(plane, *ends).clip(0, 1), value, out=np.ones_like(value), where=value > 0)
+        written[...] = levels(share * mapped, *ends, out.dtype)
