@@ -1,0 +1,61 @@
+"""Every fusion method's scores on public sets.
+
+    python benchmarks/fusion_quality.py --data DIR [SET ...]
+
+DIR holds fusion-SET/CASE/a.* and b.*, and for mfi-whu also truth.*.
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from skimage.metrics import peak_signal_noise_ratio
+from timing import print_table
+
+import pulsefield as pf
+from pulsefield.pictures import to_grey
+
+SETS = ("lytro", "mfi-whu", "ct-mri", "pet-mri", "spect-mri", "roadscene")
+
+
+def cases(folder: Path) -> list[list[np.ndarray]]:
+    found = (pf.io.find_images(case) for case in sorted(folder.iterdir()) if case.is_dir())
+    return [[pf.io.read_image(path).pixels for path in paths] for paths in found]
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    return np.rint(to_grey(image)).astype(np.uint8)
+
+
+def scores(name: str, method: str, case: list[np.ndarray]) -> dict[str, float]:
+    if name == "lytro":  # published figures are for the grey versions
+        a, b = map(grey, case)
+        fused = pf.fuse([a, b], "focus", method)
+        chosen = {"Q_AB/F": pf.metrics.q_abf, "Q_Y": pf.metrics.q_y, "Q_CB": pf.metrics.q_cb}
+        return {label: metric(a, b, fused) for label, metric in chosen.items()}
+    if name == "mfi-whu":
+        a, b, truth = map(grey, case)
+        return {"PSNR": peak_signal_noise_ratio(truth, pf.fuse([a, b], "focus", method))}
+    return {"Q_AB/F": pf.metrics.q_abf(*case, pf.fuse(case, "modal", method))}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=SETS, metavar="SET", help=", ".join(SETS))
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--methods", nargs="+", help="all by default")
+    arguments = parser.parse_args()
+    for name in arguments.sets:
+        pairs, rows = cases(arguments.data / f"fusion-{name}"), []
+        methods = pf.fusion.METHODS["focus" if name in SETS[:2] else "modal"]
+        for method in (each for each in methods if each in (arguments.methods or methods)):
+            each = [scores(name, method, case) for case in pairs]
+            rows.append([method, *(f"{np.mean([one[label] for one in each]):.4f}" for label in each[0])])
+        if rows:
+            print_table([f"{name}, {len(pairs)} pairs", *each[0]], rows)
+
+
+if __name__ == "__main__":
+    main()

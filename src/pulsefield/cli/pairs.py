@@ -1,0 +1,88 @@
+"""Finds the pairs of a fusion data set, in the layouts in which such sets are passed around."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from .. import io
+from ..errors import InputError
+from .outputs import distinct_names
+
+
+@dataclass(frozen=True)
+class Pair:
+    name: str
+    paths: list[Path]
+    """Two, unless the pair is incomplete or ambiguous."""
+
+    def checked(self) -> list[Path]:
+        if len(self.paths) != 2:
+            raise InputError(
+                f"found {len(self.paths)} pictures where 2 make a pair: give each pair a folder, "
+                "name its files NAME-a and NAME-b, or give two folders and --by-name"
+            )
+        return self.paths
+
+
+def find_pairs(inputs: Sequence[Path], by_name: bool) -> list[Pair]:
+    """Two files, two folders whose files match by name, or folders of pairs."""
+    if by_name:
+        if len(inputs) != 2 or not all(path.is_dir() for path in inputs):
+            raise InputError("--by-name takes two folders, one for each source")
+        found = [(io.stem(path), path) for folder in inputs for path in io.find_images(folder)]
+        pairs = list(_grouped(found))
+        # Two files of one folder are no pair.
+        pairs = [
+            Pair(p.name, p.paths if p.paths[0].parent != p.paths[-1].parent else p.paths[:1]) for p in pairs
+        ]
+    elif all(path.is_dir() for path in inputs):
+        pairs = [pair for folder in inputs for pair in _in_folder(folder)]
+    else:
+        pairs = list(_among(io.find_images(inputs), None))
+    # The extension keeps a dot in a name from being taken for one.
+    names = distinct_names([pair.paths[0].parent.parent / f"{pair.name}.x" for pair in pairs if pair.paths])
+    unique = iter(names)
+    return [Pair(next(unique), pair.paths) if pair.paths else pair for pair in pairs]
+
+
+def _in_folder(folder: Path) -> Iterator[Pair]:
+    inner = [path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__"))]
+    loose = _images(folder) if inner else io.find_images(folder)
+    if len(loose) > 1 or not inner:
+        yield from _among(loose, io.stem(folder))
+        return
+    for case in natsorted(inner, key=lambda path: path.name, alg=ns.IGNORECASE):
+        yield Pair(case.name, _sources(_images(case)))
+
+
+def _images(folder: Path) -> list[Path]:
+    try:
+        return io.find_images(folder)
+    except InputError:  # reported later, as a pair with no pictures
+        return []
+
+
+def _sources(paths: list[Path]) -> list[Path]:
+    """Beside files named a and b, others are references or results."""
+    named = [path for path in paths if io.stem(path).lower() in ("a", "b")]
+    return named if len(named) == 2 else paths
+
+
+def _among(paths: list[Path], name: str | None) -> Iterator[Pair]:
+    if len(sources := _sources(paths)) <= 2:
+        return iter([Pair(name or io.stem(paths[0]), sources)])
+    return _grouped(
+        (re.sub(r"(?<=.)([-_ .][^-_ .]+|(?<=\d)[A-Za-z])$", "", io.stem(path)), path) for path in paths
+    )
+
+
+def _grouped(named: Iterable[tuple[str, Path]]) -> Iterator[Pair]:
+    groups: dict[str, Pair] = {}
+    for name, path in named:
+        groups.setdefault(name.casefold(), Pair(name, [])).paths.append(path)
+    return iter(groups.values())

@@ -1,0 +1,9 @@
+from .book import energy_of_laplacian as energy_of_laplacian
+from .book import sum_modified_laplacian as sum_modified_laplacian
+from .focus import Stacked as Stacked
+from .methods import METHODS as METHODS
+from .methods import fuse as fuse
+from .methods import method_for as method_for
+from .methods import stack as stack
+from .shearlets import Shearlets as Shearlets
+from .sources import Source as Source

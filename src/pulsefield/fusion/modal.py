@@ -1,0 +1,62 @@
+"""The default for different modalities: at each scale, a network picks the source whose edges go through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from .filters import blur
+from .networks import Rivalry, pulse
+
+_SIGMAS = (1, 2, 4, 8)
+_STEPS = 12
+_FAINT = 1e-4
+
+
+def rivalry(greys: Iterable[Array], threads: int | None, linking: bool = True) -> Array:
+    """Fuse pictures or volumes whose levels run from 0 to 1."""
+    model = Rivalry() if linking else Rivalry(beta=0, gamma=0)
+    bases = list(greys)
+    rates = [np.full_like(base, 0.5) for base in bases]
+    fused = np.zeros_like(bases[0])
+    for sigma in _SIGMAS:
+        for index, lead in enumerate(_leads([_edge_strength(base) for base in bases])):
+            count = pulse(
+                model, [lead, rates[index]], _STEPS, "count", border="mirror", threads=threads
+            ).count
+            rates[index] = blur(count.astype(np.float32) / _STEPS, sigma / 2)
+        smoother = [blur(base, sigma) for base in bases]
+        fused += _weighted((base - low for base, low in zip(bases, smoother, strict=True)), rates)
+        bases = smoother
+    # Weighted by brightness: a mean would halve whatever only one modality sees.
+    return fused + _weighted(bases, [np.maximum(base, 0) for base in bases])
+
+
+def _edge_strength(grey: Array) -> Array:
+    gain = np.float32(4.0 ** (2 - grey.ndim))  # Sobel's smoothing across a third axis
+    energy = np.zeros_like(grey)
+    for axis in range(grey.ndim):
+        energy += np.square(gain * ndimage.sobel(grey, axis))
+    return np.sqrt(blur(energy, 1))
+
+
+def _leads(strengths: list[Array]) -> Iterable[Array]:
+    """How far each source is ahead of the strongest other, from -1 to 1."""
+    best, second = np.zeros_like(strengths[0]), np.zeros_like(strengths[0])
+    for strength in strengths:
+        np.maximum(second, np.minimum(best, strength), out=second)
+        np.maximum(best, strength, out=best)
+    for strength in strengths:
+        rival = np.where(strength == best, second, best)
+        yield (strength - rival) / (strength + rival + _FAINT)
+
+
+def _weighted(layers: Iterable[Array], weights: list[Array]) -> Array:
+    total, mass = np.zeros_like(weights[0]), np.zeros_like(weights[0])
+    for layer, weight in zip(layers, weights, strict=True):
+        total += (weight + _FAINT) * layer
+        mass += weight + _FAINT
+    return total / mass

@@ -1,0 +1,183 @@
+"""How well a fused picture keeps its two sources. Higher is better.
+
+Colour counts by its luma. 8-bit pictures are scored as they are, and others on 256 levels over their
+range. Windows stay within a volume's slices, and the slices are pooled.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft, ndimage
+
+from ..arrays import Array, stretch
+from ..errors import InputError
+from ..pictures import ChannelAxis
+from .fusion_levels import grey_levels
+
+_ROUNDING = 1e-9
+"""A variance below this is what rounding leaves of a flat window."""
+
+
+def entropy(image: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """The Shannon entropy of the 256-level histogram, in bits.
+
+    >>> entropy(np.array([[0, 1], [2, 3]], np.uint8))
+    2.0
+    """
+    return _bits(grey_levels([image], channel_axis)[0])
+
+
+def mutual_information(
+    a: ArrayLike, b: ArrayLike, fused: ArrayLike, channel_axis: ChannelAxis = "auto"
+) -> float:
+    """I(A, F) + I(B, F), in bits (Qu, Zhang and Yan 2002)."""
+    return sum(shared for shared, _ in _information(a, b, fused, channel_axis))
+
+
+def q_mi(a: ArrayLike, b: ArrayLike, fused: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """Mutual information over the sum of the entropies, from 0 to 2 (Hossny and others 2008)."""
+    return sum(2 * shared / both if both else 1.0 for shared, both in _information(a, b, fused, channel_axis))
+
+
+def q_abf(a: ArrayLike, b: ArrayLike, fused: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """Q_AB/F: the share of the sources' edges that is kept, up to 0.975 (Xydeas and Petrovic 2000).
+
+    >>> picture = np.random.default_rng(0).random((32, 32))
+    >>> round(q_abf(picture, picture, picture), 3)
+    0.975
+    """
+    *sources, result = grey_levels([a, b, fused], channel_axis)
+    strength_f, angle_f = _edges(result)
+    kept = total = 0.0
+    for strength, angle in map(_edges, sources):
+        ratio = np.minimum(strength, strength_f) / np.maximum(strength, strength_f)
+        alike = 1 - np.abs(angle - angle_f) * (2 / np.pi)
+        quality = 0.9994 * 0.9879 / (1 + np.exp(15 * (0.5 - ratio))) / (1 + np.exp(22 * (0.8 - alike)))
+        kept, total = kept + (quality * strength).sum(), total + strength.sum()
+    return float(kept / total)
+
+
+def q_y(a: ArrayLike, b: ArrayLike, fused: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """Q_Y: local SSIM with both sources where they agree, else with the nearer (Yang and others 2008)."""
+    x, y, result = grey_levels([a, b, fused], channel_axis)
+    _check_side(x, 7, "Q_Y")
+    window = _gaussian(7, 1.5)
+    between, var_a, var_b = _ssim(x, y, window)
+    with_a, with_b = _ssim(x, result, window)[0], _ssim(y, result, window)[0]
+    share = _ratio(var_a, var_a + var_b, 0.5)
+    blended = share * with_a + (1 - share) * with_b
+    return float(np.where(between >= 0.75, blended, np.maximum(with_a, with_b)).mean())
+
+
+def q_cb(a: ArrayLike, b: ArrayLike, fused: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """Q_CB: the share of visible contrast that is kept, from 0 to 1 (Chen and Blum 2009)."""
+    x, y, result = map(_visible_contrast, grey_levels([a, b, fused], channel_axis))
+    with_a, with_b = (_ratio(np.minimum(each, result), np.maximum(each, result), 1) for each in (x, y))
+    share = _ratio(x * x, x * x + y * y, 0.5)
+    return float((share * with_a + (1 - share) * with_b).mean())
+
+
+def vif(a: ArrayLike, b: ArrayLike, fused: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """VIF(A, F) + VIF(B, F): Sheikh and Bovik's visual information fidelity, in its pixel-domain form."""
+    *sources, result = grey_levels([a, b, fused], channel_axis)
+    _check_side(result, 41, "VIF")
+    return sum(_fidelity(source, result) for source in sources)
+
+
+def scd(a: ArrayLike, b: ArrayLike, fused: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """corr(F - B, A) + corr(F - A, B), from -2 to 2 (Aslantas and Bendes 2015). A constant counts as 0."""
+    x, y, result = (grey - grey.mean() for grey in grey_levels([a, b, fused], channel_axis))
+    total = 0.0
+    for source, rest in ((x, result - y), (y, result - x)):
+        if min(source.var(), rest.var()) > _ROUNDING:
+            total += float((source * rest).mean() / (source.std() * rest.std()))
+    return total
+
+
+def _bits(levels: Array) -> float:
+    counts = np.bincount(levels.astype(int).ravel())
+    shares = counts[counts > 0] / levels.size
+    return float((shares * np.log2(1 / shares)).sum())
+
+
+def _full_range(grey: Array) -> Array:
+    return np.floor(stretch(grey).astype(float) * 255 + 0.5)
+
+
+def _information(a: Any, b: Any, fused: Any, channel_axis: ChannelAxis) -> list[tuple[float, float]]:
+    """For each source, the information shared with the result, and the sum of their entropies."""
+    *sources, result = map(_full_range, grey_levels([a, b, fused], channel_axis))
+    sums = [_bits(source) + _bits(result) for source in sources]
+    return [(both - _bits(256 * source + result), both) for source, both in zip(sources, sums, strict=True)]
+
+
+def _separable(grey: Array, down: Any, across: Any) -> Array:
+    rows = ndimage.correlate1d(grey, down, -2, mode="constant")
+    return ndimage.correlate1d(rows, across, -1, mode="constant")
+
+
+def _edges(grey: Array) -> tuple[Array, Array]:
+    down, across = _separable(grey, [-1, 0, 1], [1, 2, 1]), _separable(grey, [1, 2, 1], [-1, 0, 1])
+    return np.maximum(np.hypot(down, across), 1e-5), np.arctan(down / np.where(across == 0, 1e-5, across))
+
+
+def _gaussian(size: int, sigma: float) -> Array:
+    weights = np.exp(-((np.arange(size) - size // 2) ** 2) / (2 * sigma**2))
+    return weights / weights.sum()
+
+
+def _local_mean(grey: Array, window: Array) -> Array:
+    """Only where the window lies wholly inside."""
+    inside = slice(len(window) // 2, -(len(window) // 2))
+    return _separable(grey, window, window)[..., inside, inside]
+
+
+def _moments(x: Array, y: Array, window: Array) -> tuple[Array, ...]:
+    """Both local means, both variances and the covariance."""
+    mean_x, mean_y = _local_mean(x, window), _local_mean(y, window)
+    products = (x * x, mean_x * mean_x), (y * y, mean_y * mean_y), (x * y, mean_x * mean_y)
+    second = (_local_mean(product, window) - of_means for product, of_means in products)
+    return mean_x, mean_y, *(np.where(np.abs(values) < _ROUNDING, 0, values) for values in second)
+
+
+def _ssim(x: Array, y: Array, window: Array) -> tuple[Array, Array, Array]:
+    mean_x, mean_y, var_x, var_y, covariance = _moments(x, y, window)
+    brightness = _ratio(2 * mean_x * mean_y, mean_x**2 + mean_y**2, 1)
+    return brightness * _ratio(2 * covariance, var_x + var_y, 1), var_x, var_y
+
+
+def _visible_contrast(grey: Array) -> Array:
+    rows, columns = grey.shape[-2:]
+    radius = np.hypot(fft.fftfreq(rows)[:, None] * rows, fft.rfftfreq(columns) * columns) / 15
+    sensitivity = np.exp(-((radius / 15.3870) ** 2)) - 0.7622 * np.exp(-((radius / 1.3456) ** 2))
+    seen = fft.irfft2(fft.rfft2(_full_range(grey)) * sensitivity, (rows, columns))
+    windows = (np.exp(-(np.arange(-15, 16) ** 2) / (2 * s * s)) / (np.sqrt(2 * np.pi) * s) for s in (2, 4))
+    centre, surround = (_separable(seen, window, window) for window in windows)
+    contrast = np.abs(_ratio(centre, surround, 1) - 1)
+    return contrast**3 / (contrast**2 + 1e-4)
+
+
+def _fidelity(source: Array, result: Array) -> float:
+    eye_noise, passed, offered = 2.0, 0.0, 0.0
+    for size in (17, 9, 5, 3):
+        window = _gaussian(size, size / 5)
+        if size < 17:
+            source, result = (_local_mean(grey, window)[..., ::2, ::2] for grey in (source, result))
+        _, _, var_source, var_result, covariance = _moments(source, result, window)
+        gain = np.maximum(_ratio(covariance, var_source, 0), 0)
+        distortion = np.maximum(var_result - gain * covariance, 0)
+        passed += np.log1p(gain**2 * var_source / (distortion + eye_noise)).sum()
+        offered += np.log1p(var_source / eye_noise).sum()
+    return float(passed / offered) if offered else 1.0
+
+
+def _ratio(top: Array, bottom: Array, undefined: float) -> Array:
+    return np.divide(top, bottom, out=np.full(top.shape, float(undefined)), where=bottom != 0)
+
+
+def _check_side(grey: Array, least: int, metric: str) -> None:
+    if min(grey.shape[-2:]) < least:
+        raise InputError(f"{metric} needs pictures of at least {least} x {least} pixels: give larger ones")
