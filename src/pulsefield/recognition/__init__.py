@@ -1,0 +1,5 @@
+"""Signatures, and recognition of faces, textures and irises. The public names are in `__init__.pyi`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,109 @@
+"""Finding the face in an uncropped photograph, with scikit-image's cascade of local binary patterns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from skimage.data import lbp_frontal_face_cascade_filename
+from skimage.feature import Cascade
+
+from ..arrays import Array, DataRange
+from ..pictures import ChannelAxis
+from .stacks import grey_picture, resized
+
+SMALLEST_FACE = 16
+VOTERS = 15
+_SEARCH_SIDES = (200, 480)
+"""Longest sides at which to look. The larger, for small faces, is tried if the smaller shows none."""
+_HEAD = (1.42, 1.17, -0.07)
+"""Height and width of a head from hair to chin, and its centre's drop, in sides of the detector's square."""
+_CROPPED = 0.55
+"""A head that fills this share of a picture needs no cropping."""
+
+
+class Box(NamedTuple):
+    top: int
+    left: int
+    height: int
+    width: int
+
+    def crop(self, picture: Array) -> Array:
+        """That part of the picture. Its edge repeats where the box reaches past it."""
+        rows = np.arange(self.top, self.top + self.height).clip(0, picture.shape[0] - 1)
+        columns = np.arange(self.left, self.left + self.width).clip(0, picture.shape[1] - 1)
+        return picture[np.ix_(rows, columns)]
+
+
+Framing = dict[tuple[int, ...], Box | None]
+"""For picture sizes seen in training: where the head usually is, or None if they come cropped."""
+
+
+def find_face(image: ArrayLike, *, channel_axis: ChannelAxis = "auto") -> Box | None:
+    """The box around the largest frontal face, from hair to chin, or None.
+
+    >>> from skimage import data
+    >>> find_face(data.astronaut()).crop(data.astronaut()).ndim
+    3
+    """
+    return _detect(grey_picture(image, "a face", SMALLEST_FACE, channel_axis))
+
+
+def grey_face(image: ArrayLike, data_range: DataRange | None = None) -> Array:
+    return grey_picture(image, "a face", SMALLEST_FACE, data_range=data_range)
+
+
+def learn_framing(greys: Sequence[Array]) -> Framing:
+    """Pictures of one size come from one source, so a sample of them votes on how all are treated.
+
+    Otherwise a face near the limit would be cropped in some pictures and not in others.
+    """
+    framing: Framing = {}
+    for shape, count in Counter(grey.shape for grey in greys).items():
+        if count >= 3:
+            boxes = [box for grey in greys if grey.shape == shape and (box := _detect(grey))]
+            small = sum(_is_small(box, shape) for box in boxes)
+            uncropped = small > max(count / 3, len(boxes) / 2)
+            framing[shape] = Box(*np.median(boxes, axis=0).astype(int).tolist()) if uncropped else None
+    return framing
+
+
+def framed(grey: Array, framing: Framing) -> Array:
+    """The head, if the picture shows much else; otherwise the picture."""
+    if grey.shape in framing:
+        usual = framing[grey.shape]
+        return (_detect(grey) or usual).crop(grey) if usual else grey
+    box = _detect(grey)
+    return box.crop(grey) if box and _is_small(box, grey.shape) else grey
+
+
+def _is_small(box: Box, shape: tuple[int, ...]) -> bool:
+    return box.height * box.width < _CROPPED * shape[0] * shape[1]
+
+
+@cache
+def _cascade() -> Any:
+    return Cascade(lbp_frontal_face_cascade_filename())
+
+
+def _detect(grey: Array) -> Box | None:
+    for longest in _SEARCH_SIDES:
+        shrink = max(1.0, max(grey.shape) / longest)
+        small = resized(grey, *(max(1, round(side / shrink)) for side in grey.shape))
+        if min(small.shape) >= 24:
+            found = _cascade().detect_multi_scale(
+                small, 1.1, 1, (24, 24), (min(small.shape),) * 2, min_neighbor_number=4
+            )
+            if found:
+                face = max(found, key=lambda face: face["width"])
+                side = face["width"] * shrink
+                row, column = face["r"] * shrink + side * (0.5 + _HEAD[2]), face["c"] * shrink + side / 2
+                height, width = side * _HEAD[0], side * _HEAD[1]
+                return Box(round(row - height / 2), round(column - width / 2), round(height), round(width))
+        if shrink == 1:
+            break
+    return None

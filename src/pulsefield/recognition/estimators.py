@@ -1,0 +1,137 @@
+"""Signatures for scikit-learn. A sample is a picture: pass a stack, or a list if sizes differ."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ..arrays import Array, DataRange, as_finite
+from ..errors import InputError, check_choice
+from ..models import Model
+from ..pictures import to_stimulus
+from .matching import best_of_each
+from .signatures import STEPS, signatures
+from .stacks import as_labels, as_pictures
+
+DISTANCES = ("euclidean", "standardised")
+
+
+def signature_distances(queries: ArrayLike, training: ArrayLike, distance: str = "euclidean") -> Array:
+    """(queries, training) distances between rows of signatures.
+
+    "standardised" divides each dimension by its standard deviation in `training` alone, and leaves out
+    those that are constant there.
+
+    >>> signature_distances([[0, 7]], [[0, 5], [2, 5]], "standardised").round(3)
+    array([[0.   , 1.414]])
+    """
+    check_choice("distance", distance, DISTANCES)
+    asked = np.atleast_2d(as_finite(queries, "the queries")).astype(float)
+    known = np.atleast_2d(as_finite(training, "the training set")).astype(float)
+    if asked.ndim != 2 or asked.shape[1:] != known.shape[1:]:
+        raise InputError(f"signatures of shapes {asked.shape} and {known.shape} differ: use one kind for all")
+    if distance == "euclidean" or len(known) == 1:
+        return cdist(asked, known)
+    spread = known.std(0, ddof=1)
+    weights = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-12 * np.abs(known).max())
+    return cdist(asked * weights, known * weights)
+
+
+class PictureEstimator(BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+class PictureClassifier(ClassifierMixin, PictureEstimator):
+    """Names the class that scores highest. A subclass gives `_learn` and `_scores`."""
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Learn from pictures `X` with one label each in `y`."""
+        pictures = as_pictures(X)
+        classes, owners = np.unique(as_labels(y, len(pictures)), return_inverse=True)
+        self._learn(pictures, owners)
+        self.classes_ = classes
+        return self
+
+    def class_scores(self, X: Any) -> Array:
+        """(pictures, classes) scores in the order of `classes_`. Higher is more alike."""
+        check_is_fitted(self, "classes_")
+        return self._scores(as_pictures(X))
+
+    def decision_function(self, X: Any) -> Array:
+        """`class_scores`; with two classes, as scikit-learn expects, the second's lead over the first."""
+        scores = self.class_scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        """The nearest class of each picture, however far. A `Gallery` can also say "unknown"."""
+        best = self.class_scores(X).argmax(1)
+        return self.classes_[best]
+
+    def _learn(self, pictures: list[Array], owners: Array) -> None:
+        raise NotImplementedError
+
+    def _scores(self, pictures: list[Array]) -> Array:
+        raise NotImplementedError
+
+
+class SignatureTransformer(TransformerMixin, PictureEstimator):
+    """Turns pictures into rows of signatures, and learns nothing. The parameters are `signature`'s.
+
+    >>> SignatureTransformer("entropy", steps=12).fit_transform([np.eye(8), np.eye(9)]).shape
+    (2, 12)
+    """
+
+    def __init__(
+        self,
+        kind: str = "time",
+        *,
+        model: Model | None = None,
+        steps: int = STEPS,
+        start: int = 1,
+        data_range: DataRange | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.kind, self.model, self.steps, self.start = kind, model, steps, start
+        self.data_range, self.threads = data_range, threads
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Array:
+        stimuli = [to_stimulus(picture, data_range=self.data_range) for picture in as_pictures(X)]
+        return signatures(stimuli, self.kind, self.model, self.steps, self.start, self.threads)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class SignatureClassifier(PictureClassifier):
+    """Names the training picture with the nearest signature. Scores are negated distances.
+
+    `transformer` is a `SignatureTransformer`, the time series by default, and `distance` is "euclidean"
+    or "standardised".
+    """
+
+    def __init__(self, transformer: SignatureTransformer | None = None, distance: str = "euclidean") -> None:
+        self.transformer, self.distance = transformer, distance
+
+    def _signatures(self, pictures: list[Array]) -> Array:
+        return (self.transformer or SignatureTransformer()).transform(pictures)
+
+    def _learn(self, pictures: list[Array], owners: Array) -> None:
+        check_choice("distance", self.distance, DISTANCES)
+        self.signatures_, self.owners_ = self._signatures(pictures), owners
+
+    def _scores(self, pictures: list[Array]) -> Array:
+        distances = signature_distances(self._signatures(pictures), self.signatures_, self.distance)
+        return best_of_each(-distances, self.owners_)

@@ -1,0 +1,170 @@
+"""A gallery: the enrolled, and who among them, if anyone, a picture shows."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, check_count
+from ..errors import InputError, check_choice
+from ..parallel import for_each
+from .detection import VOTERS, Framing, grey_face, learn_framing
+from .kinds import KINDS, AnyMatcher
+from .matching import spread_evenly
+from .stacks import as_labels
+
+Reader = Callable[[Any], Array]
+
+
+@dataclass(frozen=True)
+class Identification:
+    label: str | None
+    """The best match, or None if it scores below `threshold`."""
+    matches: list[tuple[str, float]]
+    """Labels and scores, best first. A score of 1 is a perfect match."""
+    threshold: float
+
+
+class Gallery:
+    """Features of labelled faces, textures or irises. It keeps no pictures.
+
+    >>> from pulsefield.recognition import draw_eye
+    >>> gallery = Gallery("iris")
+    >>> gallery.enroll([draw_eye(1), draw_eye(2)], ["left", "right"])
+    {}
+    >>> gallery.identify(draw_eye(2, rng=5)).label, gallery.identify(draw_eye(3)).label
+    ('right', None)
+    """
+
+    def __init__(self, kind: str) -> None:
+        check_choice("kind", kind, KINDS)
+        self.kind = kind
+        self.labels: list[str] = []
+        """One for each enrolled picture."""
+        self.records = np.empty((0, *KINDS[kind].shape), KINDS[kind].dtype)
+        self.framing: Framing = {}
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """The pictures of each label, in the order of the columns of `scores`."""
+        return dict(sorted(Counter(self.labels).items()))
+
+    @cached_property
+    def owners(self) -> Array:
+        columns = {label: column for column, label in enumerate(self.counts)}
+        return np.array([columns[label] for label in self.labels], np.int64)
+
+    @cached_property
+    def matcher(self) -> AnyMatcher:
+        """Learned once after a change, and saved with the gallery."""
+        self._check_filled()
+        return KINDS[self.kind].fit(self.records, self.owners, len(self.counts))
+
+    @cached_property
+    def threshold(self) -> float:
+        """The least score that gets a name, from how the enrolled score as strangers to each other."""
+        self._check_filled()
+        return KINDS[self.kind].threshold(self.records, self.owners)
+
+    def enroll(
+        self,
+        images: Sequence[Any],
+        labels: ArrayLike,
+        *,
+        read: Reader = np.asarray,
+        skip_bad: bool = False,
+        threads: int | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> dict[int, InputError]:
+        """Add pictures, one label each. A picture that its label already has is not added again.
+
+        `read` turns each of `images` into pixels, so they may be paths. An unusable one is an
+        `InputError` and nothing is added; with `skip_bad` the rest are, and the errors are returned by index.
+        """
+        names = [_normal(label) for label in as_labels(labels, len(images)).tolist()]
+        records, framing, problems = self.describe(images, read, threads, progress)
+        if problems and not skip_bad:
+            raise InputError(f"picture {min(problems)}: {problems[min(problems)]}")
+        self.framing = framing
+        self.add_records([names[index] for index in records], list(records.values()))
+        return problems
+
+    def describe(
+        self,
+        images: Sequence[Any],
+        read: Reader,
+        threads: int | None,
+        progress: Callable[[float], None] | None,
+    ) -> tuple[dict[int, Array], Framing, dict[int, InputError]]:
+        """The records of the usable pictures by index, the framing that they had, and the others' errors."""
+        voters = []
+        for index in spread_evenly(len(images), VOTERS if self.kind == "face" else 0):
+            with suppress(InputError):
+                voters.append(grey_face(read(images[index])))
+        framing = self.framing | learn_framing([grey for grey in voters if grey.shape not in self.framing])
+        records, problems = {}, {}
+
+        def work(index: int) -> None:
+            try:
+                records[index] = KINDS[self.kind].record(read(images[index]), framing)
+            except InputError as problem:
+                problems[index] = InputError(str(problem))  # a traceback would keep the picture alive
+
+        for_each(work, range(len(images)), threads, progress)
+        return dict(sorted(records.items())), framing, dict(sorted(problems.items()))
+
+    def add_records(self, labels: Sequence[str], records: Iterable[Array]) -> None:
+        """Add what `describe` gave."""
+        pairs = [*zip(self.labels, self.records, strict=True), *zip(labels, records, strict=True)]
+        distinct = {(label, record.tobytes()): record for label, record in pairs}
+        if len(distinct) > len(self):
+            self._replace([label for label, _ in distinct], np.array(list(distinct.values())))
+
+    def remove(self, *labels: str) -> None:
+        """Forget these labels, and all that was learned from their pictures."""
+        gone = {_normal(label) for label in labels}
+        if missing := sorted(gone - set(self.counts)):
+            raise InputError(f"{missing[0]!r} is not enrolled: give a label as the gallery lists it")
+        kept = np.array([label not in gone for label in self.labels], bool)
+        self._replace([label for label in self.labels if label not in gone], self.records[kept])
+
+    def scores(self, image: ArrayLike) -> Array:
+        """The picture's score against each label of `counts`."""
+        return self.matcher.scores(KINDS[self.kind].probe(np.asarray(image), self.framing)[None])[0]
+
+    def identify(self, image: ArrayLike, top: int = 3, threshold: float | None = None) -> Identification:
+        """Rank the `top` matches, and name the best if it reaches `threshold`, by default the gallery's."""
+        check_count(top, "top")
+        least = self.threshold if threshold is None else threshold
+        if not -1 <= least <= 1:
+            raise InputError(f"the threshold must lie from -1 to 1, as scores do, not at {least}")
+        scores, names = self.scores(image), list(self.counts)
+        matches = [(names[index], float(scores[index])) for index in np.argsort(-scores, kind="stable")[:top]]
+        return Identification(matches[0][0] if matches[0][1] >= least else None, matches, least)
+
+    def _replace(self, labels: list[str], records: Array) -> None:
+        self.labels, self.records = labels, records
+        for learned in ("counts", "owners", "matcher", "threshold"):
+            vars(self).pop(learned, None)
+
+    def _check_filled(self) -> None:
+        if not self.labels:
+            raise InputError("the gallery is empty: enroll some pictures first")
+
+
+def _normal(label: object) -> str:
+    """macOS spells accents in file names as two characters; keyboards give one."""
+    if not str(label).strip():
+        raise InputError("a label is empty: give every picture a name")
+    return unicodedata.normalize("NFC", str(label))

@@ -1,0 +1,141 @@
+"""The gallery file: an uncompressed NPZ archive with a JSON header, readable by its owner only."""
+
+from __future__ import annotations
+
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from ..arrays import Array
+from ..errors import InputError, OutputError
+from ..io import new_file
+from .detection import Box
+from .gallery import Gallery
+from .kinds import IrisMatcher
+from .matching import Matcher
+
+FORMAT, VERSION = "pulsefield gallery", 1
+"""The version also stands for the features: any change to them needs a new one."""
+_OWNER_ONLY = 0o600
+_LEARNED = ("centre", "directions", "templates")
+
+AnyPath = str | os.PathLike[str]
+
+
+def load_gallery(path: AnyPath) -> Gallery:
+    """Read a gallery, with all that it has learned."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # Stored members cannot unpack to more than the file holds.
+            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+                raise ValueError
+        with np.load(path, allow_pickle=False) as arrays:
+            header = json.loads(arrays["header"].tobytes())
+            if header["format"] != FORMAT:
+                raise ValueError
+            if header["version"] == VERSION:
+                return _restored(header, arrays)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}; name a gallery file") from error
+    except (zipfile.BadZipFile, EOFError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"{path} is not a gallery, or is damaged: name another file") from error
+    raise InputError(
+        f"{path} is a gallery of version {header['version']!r}, and this program reads version {VERSION}: "
+        "update pulsefield, or enroll the pictures again"
+    )
+
+
+def save_gallery(path: AnyPath, gallery: Gallery, *, force: bool = False) -> None:
+    """Write a gallery whole or not at all. To change one that others may be changing, use `edit_gallery`."""
+    with _locked(path) as real:
+        _write(real, gallery, force)
+
+
+@contextmanager
+def edit_gallery(path: AnyPath, kind: str | None = None, *, afresh: bool = False) -> Iterator[Gallery]:
+    """Give the gallery to change, and save it if the block succeeds. Other writers wait their turn.
+
+    With a `kind`, a missing gallery is made. `afresh` starts from an empty one whatever the file holds.
+    """
+    if kind is None and not Path(path).exists():
+        raise InputError(f"there is no gallery {path}: check the name, or give a kind to make one")
+    with _locked(path) as real:
+        existed = real.exists()
+        gallery = Gallery(kind) if kind and (afresh or not existed) else load_gallery(path)
+        if kind not in (None, gallery.kind):
+            raise InputError(f"{path} is of kind {gallery.kind}, not {kind}: choose another file")
+        yield gallery
+        _write(real, gallery, force=existed)
+
+
+@contextmanager
+def _locked(path: AnyPath) -> Iterator[Path]:
+    """The lock is the system's, so a killed writer frees it. Links to one gallery share it."""
+    real = Path(os.path.realpath(path))
+    lock = FileLock(real.parent / f".{real.name}.lock", mode=_OWNER_ONLY)
+    try:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}; choose another place") from error
+    try:
+        yield real
+    finally:
+        lock.release()
+
+
+def _write(path: Path, gallery: Gallery, force: bool) -> None:
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "kind": gallery.kind,
+        "labels": gallery.labels,
+        "framing": list(gallery.framing.items()),
+        "threshold": gallery.threshold if gallery else None,
+    }
+    arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    if gallery and isinstance(gallery.matcher, Matcher):
+        arrays |= {name: getattr(gallery.matcher, name) for name in (*_LEARNED, "owners")}
+    with new_file(path, force=force) as temporary:
+        # Made anew rather than changed in mode: whoever had opened it before could go on reading.
+        temporary.unlink()
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, _OWNER_ONLY)) as file:
+            np.savez(file, records=gallery.records, **arrays)
+
+
+def _restored(header: dict[str, Any], arrays: Any) -> Gallery:
+    gallery = Gallery(header["kind"])
+    labels, records = list(header["labels"]), arrays["records"]
+    _require(all(isinstance(label, str) for label in labels) and records.dtype == gallery.records.dtype)
+    _require(records.shape == (len(labels), *gallery.records.shape[1:]))
+    gallery.labels, gallery.records = labels, records
+    for shape, box in header["framing"]:
+        _require(box is None or all(abs(side) <= 2 * max(shape) for side in box))
+        gallery.framing[tuple(shape)] = box and Box(*map(int, box))
+    if gallery:
+        gallery.threshold = float(header["threshold"])
+        gallery.matcher = (
+            IrisMatcher(records, gallery.owners) if gallery.kind == "iris" else _matcher(gallery, arrays)
+        )
+    return gallery
+
+
+def _matcher(gallery: Gallery, arrays: Any) -> Matcher:
+    learned: list[Array] = [arrays[name] for name in _LEARNED]
+    owners, width = arrays["owners"], gallery.records.shape[-1]
+    _require([part.shape for part in learned] == [(width,), (len(learned[1]), width), (len(owners), width)])
+    _require(all(np.isfinite(part).all() for part in learned))
+    _require(owners.ndim == 1 and np.array_equal(np.unique(owners), np.arange(len(gallery.counts))))
+    return Matcher(learned[0], learned[1], learned[2], owners)
+
+
+def _require(holds: object) -> None:
+    if not holds:
+        raise ValueError("the parts of the gallery do not fit together")

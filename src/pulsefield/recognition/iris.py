@@ -1,0 +1,172 @@
+"""Iris codes from the pulses of the intersecting cortical model, and their distance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage as ndi
+from skimage.exposure import equalize_hist
+
+from ..arrays import Array
+from ..errors import InputError, check_choice
+from ..jit import compiled, helper
+from ..models import ICM
+from ..models.kernels import shells
+from ..pictures import ChannelAxis
+from .eyes import Eye
+from .stacks import run_stack
+from .strips import ANGLES, RINGS, unwrap_iris
+
+METHODS = ("bands", "book")
+LINKING = 0.02
+MOST_TURN = 16
+"""In columns of the strip, each way: 22.5 degrees."""
+_BANDS = (
+    ((1.3, 1.5), (0, 1)),
+    ((1.3, 2.0), (0, 2)),
+    ((1.3, 3.0), (0, 1)),
+    ((1.3, 4.0), (0, 2)),
+    ((1.6, 3.0), (1, 0)),
+    ((1.6, 3.0), (1, 1)),
+)
+"""Gaussian derivatives: widths and orders, across the rings and along them."""
+WORDS = len(_BANDS) * RINGS // 2 * ANGLES // 64
+_FRAGILE = 0.35
+"""A response nearer to 0 than this many local deviations may have either sign in the next picture."""
+_LEAST_SEEN = 0.15
+_USUAL_OVERLAP = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class IrisCode:
+    """Booleans of shape (bands, rings, angles): the code, and where it can be trusted."""
+
+    bits: Array = field(repr=False)
+    mask: Array = field(repr=False)
+
+    @cached_property
+    def packed(self) -> Array:
+        """Bits and mask as (2, words) uint64, angle by angle."""
+        planes = np.moveaxis(np.stack([self.bits, self.mask]), -1, 1)
+        return np.packbits(planes.reshape(2, -1), axis=1).view("<u8")
+
+
+def iris_code(
+    image: ArrayLike,
+    method: str = "bands",
+    *,
+    eye: Eye | None = None,
+    linking: float = LINKING,
+    channel_axis: ChannelAxis = "auto",
+) -> IrisCode:
+    """Find, unwrap and code the iris in a photograph of one eye. No iris is an `InputError`.
+
+    Parameters
+    ----------
+    method
+        "bands" runs the ICM for four steps on six band-passed strips. Neurons that fire in the first
+        three are ones, silent ones are zeros, and those of the fourth are too close to call and masked.
+        "book" is the fourth pulse image of the equalised strip (Xu and others 2008, reconstructed).
+    eye
+        The borders, if they are known.
+    linking
+        The weight of the four nearest neighbours; the diagonal ones have half.
+
+    Examples
+    --------
+    >>> from pulsefield.recognition import draw_eye
+    >>> first, again, other = (iris_code(draw_eye(*eye)) for eye in [(1, 0), (1, 1), (2, 2)])
+    >>> iris_distance(first, again) < 0.3, iris_distance(first, other) > 0.4
+    (True, True)
+    """
+    check_choice("method", method, METHODS)
+    strip, seen = unwrap_iris(image, eye, channel_axis=channel_axis)
+    if seen.mean() < _LEAST_SEEN:
+        raise InputError("too little of the iris is seen: give a picture with the eye open and no glare")
+    model = ICM(w=shells(linking, linking / 2))
+    # Without linking, these stimuli just reach the threshold in steps 3 and 4.
+    third, fourth = (model.e0 * model.g**n * (1 - model.f) / (1 - model.f**n) for n in (3, 4))
+    detail = iris_detail(strip, seen)
+    if method == "book":
+        # The brighter half reaches the threshold in step 4, and none before.
+        levels = 2 * equalize_hist(_smoothed(detail, (1, 1)), mask=seen)[None] - 1
+        stimuli = (fourth + (third - fourth) * levels) * seen
+        bits = run_stack(model, stimuli, 4, "pulses", threads=1).pulses[3]
+        return IrisCode(bits[:, ::2], seen[None, ::2])
+    exponents = np.clip(iris_bands(detail, seen) / (2 * _FRAGILE) + 0.5, -3, 2)
+    stimuli = (fourth * (third / fourth) ** exponents * seen).astype(np.float32)
+    first = run_stack(model, stimuli, 4, "first", fire_once=True, threads=1).first
+    return IrisCode(((first > 0) & (first < 4))[:, ::2], ((first != 4) & seen)[:, ::2])
+
+
+def iris_distance(a: IrisCode, b: IrisCode) -> float:
+    """The masked Hamming distance at the best rotation: near 0.45 for different eyes, lower for one.
+
+    Where the masks leave few bits it is drawn towards 0.5, since few bits agree more often by chance.
+    """
+    if not (isinstance(a, IrisCode) and isinstance(b, IrisCode)):
+        raise InputError("iris_distance compares two codes: make them with iris_code(image)")
+    if a.bits.shape != b.bits.shape:
+        raise InputError("the codes come from different methods: make both with the same one")
+    return float(packed_distances(a.packed, b.packed[None])[0])
+
+
+def packed_distances(probe: Array, others: Array) -> Array:
+    """`iris_distance` from one `packed` code to a stack of them."""
+    bytes_ = np.tile(probe.view(np.uint8), 2)
+    length = bytes_.shape[1] // 2
+    starts = np.arange(-MOST_TURN, MOST_TURN + 1) % ANGLES * (length // ANGLES)
+    turned = np.stack([bytes_[:, start : start + length] for start in starts]).view("<u8")
+    return _nearest_turn(turned, np.ascontiguousarray(others))
+
+
+def iris_bands(detail: Array, seen: Array) -> Array:
+    """The band-passed strips, each in units of its local deviation."""
+    bands = [_smoothed(detail, widths, orders) for widths, orders in _BANDS]
+    return np.array([band / np.sqrt(_local_mean(band**2, seen, (5, 16)) + 1e-12) for band in bands])
+
+
+def iris_detail(strip: Array, seen: Array) -> Array:
+    """The strip without its lighting and its extremes, and 0 where it is hidden."""
+    logs = np.log(strip + 0.1)
+    detail = (logs - _local_mean(logs, seen, (2, 20))) * seen
+    limit = 3.7 * np.median(np.abs(detail[seen]))
+    return np.clip(detail, -limit, limit)
+
+
+def _smoothed(strip: Array, widths: tuple[float, float], orders: tuple[int, int] = (0, 0)) -> Array:
+    return ndi.gaussian_filter(strip, widths, orders, mode=("nearest", "wrap"))
+
+
+def _local_mean(strip: Array, seen: Array, widths: tuple[float, float]) -> Array:
+    return _smoothed(strip * seen, widths) / (_smoothed(seen.astype(np.float32), widths) + 1e-6)
+
+
+@compiled
+def _nearest_turn(turned: Array, others: Array) -> Array:
+    distances = np.full(len(others), 0.5)
+    words = others.shape[2]
+    for index in range(len(others)):
+        for turn in range(len(turned)):
+            compared = differing = 0
+            for word in range(words):
+                both = turned[turn, 1, word] & others[index, 1, word]
+                compared += _ones(both)
+                differing += _ones(both & (turned[turn, 0, word] ^ others[index, 0, word]))
+            if compared:
+                trust = min(1.0, np.sqrt(compared / (_USUAL_OVERLAP * 64 * words)))
+                distances[index] = min(distances[index], 0.5 - (0.5 - differing / compared) * trust)
+    return distances
+
+
+@helper
+def _ones(word: np.uint64) -> np.int64:
+    """The compiler knows this idiom, and emits the processor's own bit count."""
+    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    pairs = np.uint64(0x3333333333333333)
+    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))

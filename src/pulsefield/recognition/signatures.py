@@ -1,0 +1,210 @@
+"""Signatures: a few numbers from a network's pulses that hardly change when the picture turns or moves."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import entr
+
+from ..arrays import Array, DataRange, check_count
+from ..engine import Result
+from ..errors import InputError, check_choice
+from ..models import PCNN, Model
+from ..pictures import ChannelAxis, to_stimulus
+from .frequency import MAX_STEPS, entropy_series
+from .stacks import iterate_stack, mapped, run_stack
+
+PAPER_MODEL = PCNN(m="distance", w="distance", e0=0.0)
+"""The network of Nie and others (2016). Their values are not known to us; these reach their figure."""
+STEPS = 40
+MAX_MAP_BYTES = 4 * 2**30
+_BATCH_PIXELS = 2**18
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Stimuli of one shape, and how to run them."""
+
+    stimuli: Array
+    model: Model
+    steps: int
+    start: int
+    threads: int | None
+
+    def run(self, *record: str) -> Result:
+        return run_stack(self.model, self.stimuli, self.steps, list(record), threads=self.threads)
+
+    def shares(self) -> Array:
+        return self.run("series").series[:, self.start - 1 :] / self.stimuli[0].size
+
+
+def _part(batch: _Batch, captured: bool) -> Array:
+    """A pulse is self-excited if the feeding alone passes the threshold, and captured if it needs linking."""
+    if not isinstance(batch.model, PCNN):
+        raise InputError(
+            f"{type(batch.model).__name__} has no feeding apart from its linking: "
+            "use the PCNN for capture and self-excitation series"
+        )
+    shares = [
+        (state.y & ((state["f"] > state["e"]) != captured)).reshape(len(batch.stimuli), -1).mean(1)
+        for state in iterate_stack(batch.model, batch.stimuli, batch.steps, threads=batch.threads)
+    ]
+    return np.transpose(shares[batch.start - 1 :])
+
+
+def _entropy(batch: _Batch) -> Array:
+    shares = batch.shares()
+    return (entr(shares) + entr(1 - shares)) / np.log(2)
+
+
+def _variance(batch: _Batch) -> Array:
+    shares = batch.shares()
+    return shares * (1 - shares)
+
+
+def _inertia(batch: _Batch) -> Array:
+    pulses, axes = batch.run("pulses").pulses, set(range(1, batch.stimuli.ndim))
+    series = []
+    for step in range(batch.start - 1, batch.steps):
+        fired, moment = pulses[step], 0.0
+        for axis in axes:
+            profile, places = fired.sum(tuple(axes - {axis})), np.arange(fired.shape[axis], dtype=float)
+            mass = np.maximum(profile.sum(1), 1)
+            centroid = profile @ places / mass
+            moment += (profile * (places - centroid[:, None]) ** 2).sum(1)
+        series.append(np.sqrt(moment) / mass)
+    return np.transpose(series)
+
+
+def _barycentre(batch: _Batch) -> Array:
+    times = batch.run("first").first
+    histograms = np.array([np.bincount(first.ravel(), minlength=batch.steps + 1) for first in times])
+    angles = 2 * np.pi * np.arange(batch.start, batch.steps + 1) / batch.steps
+    return histograms[:, batch.start :] @ np.stack([np.cos(angles), np.sin(angles)], 1) / times[0].size
+
+
+def _frequency_entropy(batch: _Batch) -> Array:
+    if batch.stimuli.ndim != 3:
+        raise InputError("the two-dimensional entropy needs a picture: give one slice, or use another kind")
+    result = batch.run("pulses", "count")
+    packed, columns = result.pulses.packed[batch.start - 1 :], batch.stimuli.shape[-1]
+    return np.array(
+        [
+            entropy_series(np.ascontiguousarray(packed[:, index]), columns, int(count.max()) + 1)
+            for index, count in enumerate(result.count)
+        ]
+    )
+
+
+_READ_OUTS: dict[str, Callable[[_Batch], Array]] = {
+    "time": _Batch.shares,
+    "bms": _Batch.shares,
+    "capture": partial(_part, captured=True),
+    "self-excitation": partial(_part, captured=False),
+    "entropy": _entropy,
+    "deviation": lambda batch: np.sqrt(_variance(batch)),
+    "residual": lambda batch: 2 * _variance(batch),
+    "orthogonal": lambda batch: np.abs(np.fft.rfft(batch.shares(), norm="ortho")),
+    "nmi": _inertia,
+    "barycentre": _barycentre,
+    "fms": _frequency_entropy,
+}
+SIGNATURES = tuple(_READ_OUTS)
+
+
+def signature(
+    image: ArrayLike,
+    kind: str = "time",
+    *,
+    model: Model | None = None,
+    steps: int = STEPS,
+    start: int = 1,
+    channel_axis: ChannelAxis = "auto",
+    data_range: DataRange | None = None,
+    threads: int | None = None,
+) -> Array:
+    """A picture's signature, as a float64 vector. All kinds but "fms" also take signals and volumes.
+
+    Parameters
+    ----------
+    kind
+        "time" (also "bms") is the share of neurons that pulse in each step, which "capture" and
+        "self-excitation" split in two. "entropy", "deviation" and "residual" are functions of it, and
+        "orthogonal" is the magnitude of its Fourier transform. "nmi" is each pulse image's normalised
+        moment of inertia, "barycentre" the two coordinates of the time matrix's histogram vector, and
+        "fms" the two-dimensional entropy of each frequency map.
+    model
+        By default the standard PCNN, with the values that reproduce Nie and others (2016).
+    steps, start
+        The last and the first step that count, from 1.
+    data_range
+        The white level, or (black, white). By default the picture's own range.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> upright, turned = signature(data.coins(), "fms"), signature(np.rot90(data.coins()), "fms")
+    >>> upright.shape, bool(np.allclose(upright, turned))
+    ((40,), True)
+    """
+    return signatures([to_stimulus(image, channel_axis, data_range)], kind, model, steps, start, threads)[0]
+
+
+def signatures(
+    stimuli: Sequence[Array], kind: str, model: Model | None, steps: int, start: int, threads: int | None
+) -> Array:
+    """One row for each stimulus. Those of one shape run together."""
+    check_choice("kind", kind, SIGNATURES)
+    check_steps(steps, start)
+    by_shape = defaultdict(list)
+    for index, stimulus in enumerate(stimuli):
+        by_shape[stimulus.shape].append(index)
+    groups = []
+    for indices in by_shape.values():
+        size = max(1, _BATCH_PIXELS // stimuli[indices[0]].size)
+        groups += [indices[first : first + size] for first in range(0, len(indices), size)]
+
+    def read(group: list[int]) -> Array:
+        stack = np.stack([stimuli[index] for index in group])
+        inner = threads if len(groups) == 1 else 1
+        return _READ_OUTS[kind](_Batch(stack, model or PAPER_MODEL, steps, start, inner))
+
+    return np.concatenate(mapped(read, groups, threads))[np.argsort(np.concatenate(groups))]
+
+
+def frequency_maps(
+    image: ArrayLike,
+    *,
+    model: Model | None = None,
+    steps: int = STEPS,
+    start: int = 1,
+    channel_axis: ChannelAxis = "auto",
+    data_range: DataRange | None = None,
+    threads: int | None = None,
+) -> Array:
+    """How often each neuron has pulsed since `start`, after each step: (steps - start + 1, ...) counts.
+
+    The arguments are those of `signature`.
+
+    >>> frequency_maps(np.eye(4), steps=10, start=3).shape
+    (8, 4, 4)
+    """
+    check_steps(steps, start)
+    stimulus, dtype = to_stimulus(image, channel_axis, data_range), np.min_scalar_type(steps)
+    if (steps - start + 1) * stimulus.size * dtype.itemsize > MAX_MAP_BYTES:
+        raise InputError(f"the maps pass the limit of {MAX_MAP_BYTES >> 30} GiB: crop, or take fewer steps")
+    pulses = _Batch(stimulus[None], model or PAPER_MODEL, steps, start, threads).run("pulses").pulses
+    maps = np.zeros((steps - start + 1, *stimulus.shape), dtype)
+    for index in range(len(maps)):
+        np.add(maps[max(index - 1, 0)], pulses[start - 1 + index][0], out=maps[index])
+    return maps
+
+
+def check_steps(steps: int, start: int) -> None:
+    check_count(steps, "steps", most=MAX_STEPS)
+    check_count(start, "start", most=steps)

@@ -1,0 +1,103 @@
+"""From what callers hand in to grey pictures, and from those to the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from ..arrays import Array, DataRange, as_finite
+from ..engine import Result, State, iterate, run
+from ..errors import InputError
+from ..models import Model
+from ..parallel import for_each
+from ..pictures import ChannelAxis, shared_range, to_stimulus
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+
+def grey_picture(
+    image: ArrayLike,
+    what: str,
+    least: int,
+    channel_axis: ChannelAxis = "auto",
+    data_range: DataRange | None = None,
+) -> Array:
+    """One grey picture from 0 to 1 that is large enough to show `what`, and not blank."""
+    grey = to_stimulus(image, channel_axis, data_range)
+    if grey.ndim != 2:
+        raise InputError(
+            f"an array of shape {grey.shape} is not one picture: give rows and columns of {what}"
+        )
+    if min(grey.shape) < least:
+        raise InputError(
+            f"{grey.shape[1]} x {grey.shape[0]} pixels are too few to show {what}: "
+            f"give at least {least} x {least}"
+        )
+    if grey.min() == grey.max():
+        raise InputError(f"the picture is blank: give one that shows {what}")
+    return grey
+
+
+def as_pictures(images: Any) -> list[Array]:
+    """The members of a stack or list, each a grey or colour picture of any size."""
+    if not isinstance(images, Iterable) or isinstance(images, str | bytes):
+        raise InputError("the pictures must be a stack or a list of arrays: read files with io.read_image")
+    pictures = [np.asarray(image) for image in images]
+    if not pictures:
+        raise InputError("there are no pictures: give at least one")
+    for picture in pictures:
+        if picture.ndim not in (2, 3) or (picture.ndim == 2 and picture.shape[1] == 3):
+            raise InputError(
+                f"a member of the stack has shape {picture.shape}: give (pictures, rows, columns) "
+                "or a list of pictures, and write [picture] for a single one"
+            )
+    return pictures
+
+
+def as_labels(labels: ArrayLike | None, count: int) -> Array:
+    array = np.asarray(labels)
+    if array.shape != (count,):
+        raise InputError(
+            f"there are {count} pictures, but the labels have shape {array.shape}: give one each"
+        )
+    return array
+
+
+def full_scales(pictures: Sequence[Array]) -> dict[str, DataRange]:
+    """For each dtype among the pictures, the levels of the least usual bit depth that holds them all.
+
+    The published methods take grey values as they are, so no picture may be stretched on its own.
+    """
+    scales: dict[str, DataRange] = {}
+    for dtype in {picture.dtype for picture in pictures}:
+        low, high = shared_range(as_finite(one, "the image") for one in pictures if one.dtype == dtype)
+        whites = [2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if bits > 1 or dtype.kind in "bf"]
+        scales[dtype.name] = (min(low, 0), next((white for white in whites if white >= high), high))
+    return scales
+
+
+def resized(grey: Array, rows: int, columns: int) -> Array:
+    """A float32 picture at another size, averaged where it shrinks."""
+    return np.asarray(Image.fromarray(grey).resize((columns, rows), Image.Resampling.BILINEAR))
+
+
+def mapped(work: Callable[[Item], Made], items: Sequence[Item], threads: int | None) -> list[Made]:
+    """`work` of each item, in order, on threads."""
+    results: dict[int, Made] = {}
+    for_each(lambda index: results.update({index: work(items[index])}), range(len(items)), threads)
+    return [results[index] for index in range(len(items))]
+
+
+def run_stack(model: Model, stimuli: Array, steps: int, record: str | list[str], **options: Any) -> Result:
+    """The engine on a stack. The first axis of `stimuli` is the stack's."""
+    return run(model, stimuli, steps, record, batch_axis=0, **options)
+
+
+def iterate_stack(model: Model, stimuli: Array, steps: int, **options: Any) -> Iterator[State]:
+    """`run_stack`, a step at a time."""
+    return iterate(model, stimuli, steps, batch_axis=0, **options)
