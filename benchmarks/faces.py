@@ -151,9 +151,8 @@ def speed(faces, labels):
         [name, f"{took:.3f}", f"{seconds[0] / took:.1f}"] for name, took in zip(names, seconds, strict=True)
     )
     print_table([f"OTS-FMS of {len(faces)} faces", "Seconds", "Speed-up"], rows)
-    print(
-        f"Largest difference: {np.abs(ours[0].transform(faces[:5]) - [*map(plain_fms, faces[:5])]).max():.1g} bits\n"
-    )
+    difference = np.abs(ours[0].transform(faces[:5]) - [*map(plain_fms, faces[:5])]).max()
+    print(f"Largest difference: {difference:.1g} bits\n")
 
 
 def growth(faces, labels):

@@ -7,7 +7,7 @@ from skimage import data
 from skimage.transform import rescale
 
 import pulsefield as pf
-from pulsefield.cli.labelled import find_labelled
+from pulsefield.cli.gallery_inputs import find_labelled
 from pulsefield.pictures import to_grey
 
 

@@ -10,7 +10,7 @@ from ..jit import compiled
 GRID = (6, 4)
 _PATTERNS = np.arange(256)
 _BITS = _PATTERNS[:, None] >> np.arange(8) & 1
-_IS_ARC = (_BITS != np.roll(_BITS, 1, axis=1)).sum(1) <= 2
+_IS_ARC = (np.roll(_BITS, 1, axis=1) != _BITS).sum(1) <= 2
 BINS = int(_IS_ARC.sum()) + 1
 _BIN_OF = np.where(_IS_ARC, np.cumsum(_IS_ARC) - 1, BINS - 1)
 """A wave front crosses the ring of neighbours in one arc. Each arc has a bin; all else shares one."""

@@ -27,7 +27,7 @@ def unwrap_iris(
     """
     grey = grey_picture(image, "an iris", SMALLEST_PICTURE, channel_axis)
     eye = eye or locate(grey)
-    near, limbus, scale = surroundings(grey, eye.limbus, 1.2, _RADIUS)
+    near, limbus, _ = surroundings(grey, eye.limbus, 1.2, _RADIUS)
     inner, outer = eye.pupil.points(_ANGLES)[:, None], eye.limbus.points(_ANGLES)[:, None]
     points = inner + (outer - inner) * _DEPTHS
     in_frame = ((points >= 0) & (points <= np.reshape(grey.shape, (2, 1, 1)) - 1)).all(0)

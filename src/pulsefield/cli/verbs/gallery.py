@@ -45,7 +45,7 @@ def enroll(
     Example: pulsefield gallery enroll people/ -o people.gallery --kind face
     """
     from ...recognition import edit_gallery
-    from ..labelled import find_labelled, read_picture, report_problems
+    from ..gallery_inputs import find_labelled, read_picture, report_problems
 
     if kind is None and (force or not output.exists()):
         raise InputError(f"{output} will be a new gallery: add --kind face, texture or iris")
@@ -95,7 +95,7 @@ def identify(
     Example: pulsefield gallery identify people.gallery visitor.jpg
     """
     from ...recognition import load_gallery
-    from ..labelled import read_picture, report_problems
+    from ..gallery_inputs import read_picture, report_problems
 
     gallery = load_gallery(file)
     least = gallery.threshold if threshold is None else threshold
@@ -150,7 +150,7 @@ def evaluate(
     """
     from ... import recognition
     from .. import recognition_plots
-    from ..labelled import find_labelled, read_picture, report_problems
+    from ..gallery_inputs import find_labelled, read_picture, report_problems
 
     paths, labels = find_labelled([folder])
     outputs = Outputs(paths, force=force)

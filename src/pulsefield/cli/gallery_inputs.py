@@ -1,0 +1,62 @@
+"""Labelled pictures on disk, for galleries."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from natsort import natsorted
+
+from .. import io
+from ..arrays import Array
+from ..errors import InputError
+from ..io.formats import by_suffix
+from . import console
+from .frames import Frames
+
+
+def find_labelled(inputs: Sequence[Path], label: str | None = None) -> tuple[list[Path], list[str]]:
+    """Pictures and their labels: `label`, else their subfolder's name, else their own."""
+    if label is not None:
+        paths = io.find_images(inputs)
+        return paths, [label] * len(paths)
+    found: dict[Path, str] = {}
+    for given in inputs:
+        found |= _by_subfolder(given) or {path: io.stem(path) for path in io.find_images(given)}
+    return list(found), list(found.values())
+
+
+def read_picture(path: Path, channel: int | None) -> Array:
+    """The one picture in a file, in grey."""
+    frames = Frames(io.read_image(path), channel)
+    if len(frames) > 1 or frames.axes.removesuffix("S") != "YX":
+        raise InputError("it is not a single picture: save one frame or slice in each file")
+    return frames.grey(0)
+
+
+def report_problems(paths: Sequence[Path], problems: Mapping[int, InputError]) -> list[dict[str, object]]:
+    """Print a line for each picture that could not be used, and return the same for `--json`."""
+    for index, problem in problems.items():
+        console.error(problem if str(paths[index]) in str(problem) else f"{paths[index]}: {problem}")
+    return [{"input": paths[index], "error": str(problem)} for index, problem in problems.items()]
+
+
+def _by_subfolder(folder: Path) -> dict[Path, str]:
+    entries = natsorted(folder.iterdir()) if folder.is_dir() else []
+    found, skipped = {}, []
+    for entry in entries:
+        if entry.is_dir() and not entry.name.startswith((".", "__MACOSX", "@eaDir")):
+            try:
+                found |= dict.fromkeys(io.find_images(entry), entry.name)
+            except InputError as problem:
+                skipped.append(str(problem))
+    if found:
+        loose = [entry for entry in entries if entry.is_file() and _is_picture(entry)]
+        skipped += [f"{len(loose)} pictures in {folder} are in no subfolder, so have no label"] * bool(loose)
+    for reason in skipped:
+        console.warn(f"skipped: {reason}")
+    return found
+
+
+def _is_picture(path: Path) -> bool:
+    return not path.name.startswith(".") and by_suffix(path) is not None
