@@ -1,5 +1,5 @@
-"""Separates objects from their background (Ma, Zhan and Wang 2010, chapter 3)."""
+"""Objects, regions and brains (Ma, Zhan and Wang 2010, chapter 3)."""
 
-from .methods import DEFAULT_METHOD, METHODS, segment
+import lazy_loader
 
-__all__ = ["DEFAULT_METHOD", "METHODS", "segment"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

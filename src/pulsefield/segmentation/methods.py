@@ -3,29 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, DataRange
-from ..errors import check_choice
+from ..engine import run
+from ..errors import InputError, check_choice
+from ..models import Model
 from ..pictures import ChannelAxis, to_stimulus
+from . import baselines
+from .adaptive import adaptive, object_scene
 from .automatic import spcnn
+from .document import document, ink_scene
 from .entropy import cross_entropy, max_entropy
+from .fast_linking import fast_linking_scm
+from .genetic import genetic
+from .grids import sample
 
 Method = Callable[[Array, int | None], Array]
 """From a stimulus in 0 to 1 that is not constant, and a thread count, to the mask of its bright side."""
 
-METHODS: dict[str, Method] = {"spcnn": spcnn, "max-entropy": max_entropy, "cross-entropy": cross_entropy}
-DEFAULT_METHOD = "spcnn"
+METHODS: dict[str, Method] = {
+    "adaptive": adaptive,
+    "document": document,
+    "spcnn": spcnn,
+    "max-entropy": max_entropy,
+    "cross-entropy": cross_entropy,
+    "genetic": genetic,
+    "fast-linking-scm": fast_linking_scm,
+    "mean": baselines.mean,
+    "histogram-entropy": baselines.histogram_entropy,
+    "otsu": baselines.otsu,
+}
+DEFAULT_METHOD = "adaptive"
 FOREGROUNDS = ("bright", "dark")
+
+_SCENES = {"adaptive": object_scene, "document": ink_scene}
+"""The methods that tell objects from background, where the rest only split the levels in two."""
+_FEWEST_FOR_EDGES = 64
+
+
+class PresetLike(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def options(self) -> dict[str, Any]: ...
 
 
 def segment(
     image: ArrayLike,
     method: str | None = None,
-    foreground: str = "bright",
+    foreground: str | None = None,
     *,
+    preset: PresetLike | None = None,
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
@@ -37,10 +70,13 @@ def segment(
     image
         A signal, image or volume of any real dtype. Colour is reduced to its luma.
     method
-        "spcnn" (the default; Chen and others 2011), "max-entropy" (after Ma, Dai and Li 2002) or
-        "cross-entropy" (after Ma, Liu and Qian 2004). The last two are reconstructions.
+        "adaptive" (the default) copes with uneven light and noise, and "document" finds the ink of a page.
+        The book's networks are "spcnn", "fast-linking-scm" and the reconstructions "max-entropy",
+        "cross-entropy" and "genetic". Its baselines are "mean", "histogram-entropy" and "otsu".
     foreground
-        Whether the objects are "bright" or "dark".
+        Whether the objects are "bright" or "dark". By default they are bright, and ink is dark.
+    preset
+        From `tune` or `pf.presets.load`. Its network replaces that of "adaptive" or "document".
     channel_axis
         The colour axis. By default a last axis of length 3 is colour; None says that it is not.
     data_range
@@ -51,7 +87,7 @@ def segment(
     Returns
     -------
     Booleans in the image's shape, without its colour axis; True on the objects. A constant image has
-    no objects.
+    no objects, and for "adaptive" and "document" nor has one of noise alone.
 
     Examples
     --------
@@ -60,11 +96,48 @@ def segment(
     array([[0, 0, 1],
            [0, 1, 1]])
     """
+    if preset is not None:
+        stimulus = preset_stimulus(image, method, foreground, channel_axis, data_range)
+        if not stimulus.any():
+            return np.zeros(stimulus.shape, bool)
+        options = preset.options | {"data_range": None}
+        return run(preset.model, stimulus, record="first", threads=threads, **options).first > 0
+    method, dark = _chosen(method, foreground)
+    stimulus = to_stimulus(image, channel_axis, data_range)
+    low, high = stimulus.min(), stimulus.max()
+    if low == high:
+        return np.zeros(stimulus.shape, bool)
+    if method in _SCENES:
+        # Two levels are a mask already, and a handful of pixels has no edges to speak of.
+        two_levels = all(((s == low) | (s == high)).all() for s in (sample(stimulus, 256), stimulus))
+        if not two_levels and stimulus.size >= _FEWEST_FOR_EDGES:
+            return METHODS[method](np.subtract(1, stimulus, out=stimulus) if dark else stimulus, threads)
+        method = "otsu"
+    bright = METHODS[method](stimulus, threads)
+    return ~bright if dark else bright
+
+
+def preset_stimulus(
+    image: ArrayLike,
+    method: str | None,
+    foreground: str | None,
+    channel_axis: ChannelAxis = "auto",
+    data_range: DataRange | None = None,
+) -> Array:
+    """What a preset's network sees: the objects without shading, with the local threshold at a quarter."""
+    method, dark = _chosen(method, foreground)
+    if method not in _SCENES:
+        raise InputError(f"{method} has a network of its own: use a preset with {' or '.join(_SCENES)}")
+    stimulus = to_stimulus(image, channel_axis, data_range)
+    scene = _SCENES[method](1 - stimulus if dark else stimulus) if np.ptp(stimulus) else None
+    return np.zeros_like(stimulus) if scene is None else (scene.height / 4).clip(0, 1).reshape(stimulus.shape)
+
+
+def _chosen(method: str | None, foreground: str | None) -> tuple[str, bool]:
+    """The method, and whether its objects are dark."""
     method = DEFAULT_METHOD if method is None else method
     check_choice("method", method, METHODS)
+    if foreground is None:
+        return method, method == "document"
     check_choice("foreground", foreground, FOREGROUNDS)
-    stimulus = to_stimulus(image, channel_axis, data_range)
-    if stimulus.min() == stimulus.max():
-        return np.zeros(stimulus.shape, bool)
-    bright = METHODS[method](stimulus, threads)
-    return bright if foreground == "bright" else ~bright
+    return method, foreground == "dark"

@@ -1,0 +1,60 @@
+"""The book's criteria for a mask that has no truth to be compared with. All are reconstructions.
+
+Each takes an image and a mask of it. Colour counts by its luma.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, as_finite, stretch
+from ..errors import InputError
+from ..pictures import ChannelAxis, to_grey
+
+
+def uniformity(image: ArrayLike, mask: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """1 less the variance within the two classes, over half the squared range. Higher is better."""
+    grey, inside = _pair(image, mask, channel_axis)
+    return 1 - 2 * sum(part.var() * part.size for part in _classes(stretch(grey), inside)) / grey.size
+
+
+def region_contrast(image: ArrayLike, mask: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """The difference of the class means over their sum, from 0 to 1. Levels below 0 are raised to it."""
+    grey, inside = _pair(image, mask, channel_axis)
+    means = [float(part.mean()) for part in _classes(grey - min(grey.min(), 0), inside)]
+    return abs(means[0] - means[-1]) / sum(means) if sum(means) else 0.0
+
+
+def shape_measure(image: ArrayLike, mask: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """How far the mask lies on the bright side of the edges, from -1 to 1, weighted by gradient."""
+    grey, inside = _pair(image, mask, channel_axis)
+    if grey.ndim != 2:
+        raise InputError(f"the shape measure is defined for pictures, not shape {grey.shape}: give a slice")
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(grey, 1, "edge"), grey.shape)
+    d1, d2 = around[1, 2] - around[1, 0], around[0, 1] - around[2, 1]
+    d3, d4 = around[2, 2] - around[0, 0], around[0, 2] - around[2, 0]
+    squares = d1**2 + d2**2 + d3**2 + d4**2 + math.sqrt(2) * (d1 * (d3 + d4) - d2 * (d3 - d4))
+    gradient = np.sqrt(np.maximum(squares, 0))
+    agrees = (9 * grey >= around.sum(axis=(0, 1))) == inside
+    return float(np.where(agrees, gradient, -gradient).sum() / gradient.sum()) if gradient.any() else 0.0
+
+
+def cross_entropy(image: ArrayLike, mask: ArrayLike, channel_axis: ChannelAxis = "auto") -> float:
+    """The symmetric cross-entropy, per pixel, between the levels and their class means. Lower is better."""
+    grey, inside = _pair(image, mask, channel_axis)
+    parts = _classes(stretch(grey) + 1 / 255, inside)
+    return float(sum(((part - part.mean()) * np.log(part / part.mean())).sum() for part in parts)) / grey.size
+
+
+def _pair(image: ArrayLike, mask: ArrayLike, channel_axis: ChannelAxis) -> tuple[Array, Array]:
+    grey, inside = to_grey(image, channel_axis).astype(float), as_finite(mask, "the mask") != 0
+    if grey.shape != inside.shape:
+        raise InputError(f"the mask has shape {inside.shape} and the image {grey.shape}: give them one shape")
+    return grey, inside
+
+
+def _classes(grey: Array, inside: Array) -> list[Array]:
+    return [part for part in (grey[inside], grey[~inside]) if part.size]

@@ -1,0 +1,15 @@
+from .brain import SPECIES as SPECIES
+from .brain import Brain as Brain
+from .brain import NoBrainError as NoBrainError
+from .brain import extract_brain as extract_brain
+from .brain import find_brain as find_brain
+from .merging import RegionGraph as RegionGraph
+from .methods import DEFAULT_METHOD as DEFAULT_METHOD
+from .methods import METHODS as METHODS
+from .methods import segment as segment
+from .objects import label_objects as label_objects
+from .objects import measure as measure
+from .photographs import regions as regions
+from .synchrony import patches as patches
+from .tuning import Tuned as Tuned
+from .tuning import tune as tune

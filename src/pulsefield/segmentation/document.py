@@ -1,0 +1,79 @@
+"""Ink on stained, faded or unevenly lit paper."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array
+from ..errors import InputError
+from ..jit import compiled
+from .capture import CELL, Capture, Scene, edge_height
+from .edges import find_edges
+from .grids import as_volume, enlarge, pool, smooth
+
+_WIDEST_STROKE = 400
+
+
+def document(stimulus: Array, threads: int | None = None) -> Array:
+    scene = ink_scene(stimulus)
+    return np.zeros(stimulus.shape, bool) if scene is None else scene.fire(threads).reshape(stimulus.shape)
+
+
+def ink_scene(stimulus: Array) -> Scene | None:
+    """What the network sees of a page whose ink is bright, or None if the page is blank."""
+    if stimulus.ndim != 2:
+        raise InputError(f"a document is one page, not shape {stimulus.shape}: give the pages one by one")
+    page = as_volume(stimulus)
+    raw = find_edges(page)
+    if raw is None:
+        return None
+    ink = _without_paper(page, 2.5 * _stroke_width(raw.level[0], 0.35 * raw.typical) + 9)
+    del raw
+    edges = find_edges(ink)
+    if edges is None:
+        return None
+    steep = max(0.55 * edges.typical, 4 * edges.noise)
+    local = edge_height(edges.level, edges.slope, steep, 1.0)
+    usual = float(edges.level[edges.slope > min(steep, 0.9 * edges.typical)].mean())
+    if usual < 0.2 * edges.typical:
+        return None
+    # Sharpened, so that hairlines stand as high as broad strokes.
+    height = edges.level + 1.2 * (edges.level - smooth(edges.level, 2.0))
+    height += (ink - edges.level) / (1 + (8 * edges.grain / edges.typical) ** 2)
+    height /= enlarge(np.maximum(local, 0.8 * usual), CELL, page.shape)
+    # Faded passages are judged against their own edges, and show-through against the ink around it.
+    nearby = edge_height(edges.slope, edges.slope, 0.35 * edges.typical, 10.0)
+    onset = np.maximum(1.15 * nearby, max(0.6 * edges.typical, 5.5 * edges.noise))
+    onset = np.minimum(onset, 1.05 * edges.typical)
+    return Scene(Capture(beta=0.3, onset=1.0), height, edges.slope / enlarge(onset, CELL, page.shape))
+
+
+def _without_paper(page: Array, window: float) -> Array:
+    """The contrast of whatever is narrower than `window`."""
+    cell = max(2, int(window / 8))
+    side = 2 * round(window / cell / 2) + 1
+    paper = smooth(ndimage.grey_opening(pool(page, cell), (1, side, side)), 0.7)
+    ink = page - enlarge(paper, cell, page.shape)
+    # A stain or shadow dims the contrast of the ink on it.
+    ink *= enlarge(1 / (1.3 - paper), cell, page.shape)
+    return ink
+
+
+@compiled
+def _stroke_width(page: Array, steep: float) -> int:
+    """The length that few runs of ink along a row exceed."""
+    counts = np.zeros(_WIDEST_STROKE + 1, np.int64)
+    for y in range(0, len(page), 1 + len(page) // 128):
+        row, start = page[y], -1
+        for x in range(1, len(row) - 1):
+            change = row[x + 1] - row[x - 1]
+            if change > steep:
+                start = x
+            elif change < -steep and start >= 0:
+                if x - start <= _WIDEST_STROKE:
+                    counts[x - start] += 1
+                start = -1
+            elif start >= 0 and row[x] < row[start] - steep:
+                start = -1
+    return int(np.searchsorted(counts.cumsum(), 0.9 * counts.sum()))
