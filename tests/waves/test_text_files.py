@@ -97,7 +97,7 @@ def test_options_settle_what_an_edge_list_leaves_open(saved):
         ("1 0 0\n2 1.5 0\n3 1.5 2\n", "123"),
         ("0,1.5,2.5\n1.5,0,2\n2.5,2,0\n", "123"),
         ("Distances\n;a;b;c\na;-;1,5;2,5\nc;2,5;2;-\nb;1,5;-;2\n", "abc"),
-        ("km,a,b,c\na,0\nb,1.5,0\nc,2.5,2,0\n", "abc"),
+        ("km,a,b,c\nA,0\nB,1.5,0\nc,2.5,2,0\n", "abc"),
         ("a,b,c\n0,1.5,2.5\n1.5,0,2\n2.5,2,0\n", "abc"),
         ("a,0,1.5,2.5\nb,1.5,0,2\nc,2.5,2,0\n", "abc"),
     ],
@@ -105,6 +105,11 @@ def test_options_settle_what_an_edge_list_leaves_open(saved):
 def test_cities_as_people_save_them(saved, text, names):
     problem = pf.io.read_cities(saved(text))
     assert table(problem) == [[0, 1.5, 2.5], [1.5, 0, 2], [2.5, 2, 0]] and problem.names == list(names)
+
+
+def test_node_names(saved):
+    path = saved("source,target,weight\nsource,Ba\u0302le,1\nBâle,007,2\n7,SOURCE,3\n")
+    assert pf.io.read_edges(path, exact_names=True).names == ["source", "Bâle", "007", "7", "SOURCE"]
 
 
 def test_latitude_and_longitude_are_on_the_globe(saved):
@@ -153,6 +158,10 @@ def test_dimacs_and_movingai(saved):
         ("edges", "from,to,km,minutes\na,b,1,2\n", "--weight"),
         ("edges", "a,b,1".encode("utf-16"), "UTF-8"),
         ("edges", "\n", "empty"),
+        ("edges", "Ely,York,1\nYORK,Hull,2\n", "line 2 has 'YORK'; spell it 'York'"),
+        ("edges", "to,distance\nYork,1\n", "head the two"),
+        ("cities", "name,x,y\na,1,2\nb,3,4\nTotal,4,6\n", "line 4 has 'Total'"),
+        ("cities", ",a,b,c\na,0,1,2\nb,1,0,3\nd,1,1,0\n", "line 4 has 'd'"),
         ("cities", "x,y\n1,2\n3,\n", "line 3"),
         ("cities", "5,1,2\n9,3,4\n7,5,5\n2,1,1\n", "give a header"),
         ("cities", ",a,b,c\na,0,1,2\nb,1,0,\nc,1,1,0\n", "line 3 .*from 'b' to 'c'"),

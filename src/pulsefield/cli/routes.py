@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Routing:
     undirected: bool
     weight: str | None
     decimal: str | None
+    exact_names: bool
     cost: bool
     walls: Literal["dark", "bright"]
     around: bool
@@ -52,7 +54,9 @@ class Routing:
         if item.source.suffix.lower() == ".gr":
             graph = io.read_dimacs(item.source)
         else:
-            graph = io.read_edges(item.source, weight=self.weight, decimal=self.decimal)
+            graph = io.read_edges(
+                item.source, weight=self.weight, decimal=self.decimal, exact_names=self.exact_names
+            )
         starts = [_node(graph, start) for start in self.starts]
         goal = None if self.goal is None else _node(graph, self.goal)
         found = waves.shortest_paths(graph, starts, goal, directed=not self.undirected, method=self.method)
@@ -163,7 +167,7 @@ class Routing:
 
 
 def _node(graph: Graph, text: str) -> Any:
-    text = text.strip()
+    text = normalize("NFC", text.strip())
     return int(text) if isinstance(graph.names, range) and text.isdecimal() and len(text) < 20 else text
 
 

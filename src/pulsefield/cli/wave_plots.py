@@ -33,6 +33,7 @@ class Scene:
     ) -> None:
         self.volume = grid.ndim == 3
         self.times = found.times.min(axis=0) if self.volume else found.times
+        self.ground: Array
         if grid.dtype == bool:
             self.ground = (grid.any(axis=0) if self.volume else grid) * np.uint8(235)
         else:
@@ -53,6 +54,9 @@ class Scene:
         ground, times = self._reduced(stride)
         axes.imshow(ground, "gray", vmin=0, vmax=255, extent=extent)
         wave = axes.imshow(np.ma.masked_invalid(times), "viridis", vmin=0, vmax=self.latest, extent=extent)
+        walls = np.zeros((*ground.shape, 4), np.uint8)  # on top, or thin ones vanish in resampling
+        walls[..., 3] = (ground == 0) * 255
+        axes.imshow(walls, extent=extent)
         axes.figure.colorbar(wave, label="arrival time")
         colour = tuple(level / 255 for level in _PATH)
         axes.plot(*self.path.T[::-1], color=colour, linewidth=2)
@@ -83,7 +87,7 @@ class Scene:
 
     def _reduced(self, stride: int) -> tuple[Array, Array]:
         """Every `stride`th cell, but the darkest ground of each block, so that thin walls stay."""
-        ground: Array = self.ground
+        ground = self.ground
         for axis in (0, 1):
             ground = np.minimum.reduceat(ground, np.arange(0, ground.shape[axis], stride), axis)
         return ground, np.where(ground > 0, self.times[::stride, ::stride], np.inf)

@@ -16,6 +16,7 @@ from .spreadsheet import (
     check_headings,
     column_named,
     filled,
+    folded,
     is_label,
     is_number,
     reading_sheet,
@@ -24,6 +25,7 @@ from .spreadsheet import (
 from .text import bad_line
 
 _NAMES = ("name", "city", "town", "place", "label", "stop", "site", "id", "node")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "mean")
 _NOTHING = ("", "-", "\u2013", "\u2014", "x", "X")
 
 
@@ -48,6 +50,8 @@ def read_cities(path: str | PathLike[str], *, decimal: str | None = None) -> Pro
         if column is None:
             column = next((c for c in others if not is_number(rows[0].cells[c])), 0 if 0 in others else None)
         names = [str(n) if column is None else row.cells[column] or str(n) for n, row in enumerate(rows, 1)]
+        if folded(names[-1]) in _SUMMARIES:
+            raise bad_line(rows[-1].line, names[-1], "remove that row, or rename it if it is a city")
         return Problem(sheet.numbers(rows, axes), metric=metric, names=names, title=title)
 
 
@@ -100,9 +104,13 @@ def _matrix(sheet: Sheet, title: str) -> Problem | None:
     rows = without_title(sheet.rows)
     names, width = rows[0].cells[1:], len(rows[0].cells)
     cells: list[Row]
-    if len(rows) == width > 2 and _has_names_on_both_edges(rows):
-        by_name = {row.cells[0]: row for row in rows[1:]}
-        cells = [Row(by_name[name].line, by_name[name].cells[1:]) for name in names]
+    labelled = len(rows) == width > 2 and _has_names_on_both_edges(rows)
+    if not labelled:
+        _refuse_near_matrix(rows)
+    if labelled:
+        key = str if set(names) == {row.cells[0] for row in rows[1:]} else folded
+        by_name = {key(row.cells[0]): Row(row.line, row.cells[1:]) for row in rows[1:]}
+        cells = [by_name[key(name)] for name in names]
     elif len(rows) == width + 1 and filled(rows[0]) == width and _has_empty_diagonal(rows[1:]):
         names, cells = rows[0].cells, rows[1:]
     elif len(rows) == width - 1 and _has_empty_diagonal(cells := [Row(r.line, r.cells[1:]) for r in rows]):
@@ -129,12 +137,28 @@ def _matrix(sheet: Sheet, title: str) -> Problem | None:
 
 def _has_names_on_both_edges(rows: list[Row]) -> bool:
     corner, *names = rows[0].cells
-    if len(set(names)) < len(names) or set(names) != {row.cells[0] for row in rows[1:]}:
+    edges = names, [row.cells[0] for row in rows[1:]]
+    if not any(
+        len(across := set(map(key, edges[0]))) == len(names) and across == set(map(key, edges[1]))
+        for key in (str, folded)
+    ):
         return False
     # The edges of a symmetric table without names agree too, but its corner is part of the diagonal.
     if is_number(corner) and all(map(is_number, names)):
         return False
     return corner != rows[1].cells[1] or not all(map(is_number, names)) or _counts(names)
+
+
+def _refuse_near_matrix(rows: list[Row]) -> None:
+    """Name the odd one out where most headings are also the names of rows."""
+    across = {folded(name) for name in rows[0].cells[1:] if is_label(name)}
+    down = {folded(row.cells[0]) for row in rows[1:]}
+    if len(across & down) > max(1, len(across) / 2):
+        cure = "a table of distances needs each name once across its top and once down its side"
+        for row in rows[1:]:
+            if folded(row.cells[0]) not in across:
+                raise bad_line(row.line, row.cells[0], cure)
+        raise bad_line(rows[0].line, min(across - down, default=" | ".join(rows[0].cells)), cure)
 
 
 def _counts(cells: list[str]) -> bool:

@@ -14,6 +14,7 @@ from .spreadsheet import (
     check_headings,
     column_named,
     filled,
+    folded,
     is_label,
     is_number,
     reading_sheet,
@@ -27,19 +28,29 @@ _WEIGHTS = ("weight", "cost", "distance", "length", "dist", "km", "miles", "time
 
 
 def read_edges(
-    path: str | PathLike[str], *, directed: bool = True, weight: str | None = None, decimal: str | None = None
+    path: str | PathLike[str],
+    *,
+    directed: bool = True,
+    weight: str | None = None,
+    decimal: str | None = None,
+    exact_names: bool = False,
 ) -> Graph:
     """Read a CSV edge list. Nodes are named by their text, also where that is a number.
 
     Columns headed from and to (or source and target) are the nodes; otherwise the first two are. `weight` is
     the heading of the weights, needed if several columns could be them. With none, every edge weighs 1.
-    `decimal` is "." or ",", needed only where numbers such as 1,234 leave it open.
+    `decimal` is "." or ",", needed only where numbers such as 1,234 leave it open. Names that differ only
+    in letter case or spacing are refused as likely slips, unless `exact_names` says that they are distinct.
     """
     with reading_sheet(path, decimal) as sheet:
         header, rows = _split(sheet.rows)
         if not rows:
             raise InputError("it has a header but no edges; add a row for each")
         tail, head = _ends(header) or (0, 1)
+        if header and any(header[end].lower() in _WEIGHTS for end in (tail, head)):
+            raise InputError(
+                f"its columns are {', '.join(header)}; head the two with the nodes 'from' and 'to'"
+            )
         column = _weight_column(header, rows, (tail, head), weight)
         for row in rows:
             if not (row.cells[tail] and row.cells[head]):
@@ -50,6 +61,11 @@ def read_edges(
             raise bad_line(row.line, row.cells[column], "give a weight of zero or more")
         numbers: dict[str, int] = {}
         ends = [numbers.setdefault(row.cells[end], len(numbers)) for row in rows for end in (tail, head)]
+        spellings: dict[str, str] = {}
+        for name, number in () if exact_names else numbers.items():
+            if (first := spellings.setdefault(folded(name), name)) != name:
+                cure = f"spell it {first!r} as before, or pass --exact-names if they are two nodes"
+                raise bad_line(rows[ends.index(number) // 2].line, name, cure)
         return Graph.from_arrays(ends[::2], ends[1::2], weights, list(numbers), directed)
 
 
@@ -62,13 +78,16 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
 def _split(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """The header, empty if there is none, and the edges."""
     for index, row in enumerate(rows[:PREAMBLE]):
-        if (ends := _ends(row.cells)) and _is_header(row, rows[index + 1 :], ends):
+        # A node may be called "source" too; a third heading then tells the header from an edge.
+        edges = rows[index + 1 :] if filled(row) == 2 else []
+        if (ends := _ends(row.cells)) and _is_header(row, edges, ends):
             return row.cells, rows[index + 1 :]
         if filled(row) > 2 and any(map(is_number, row.cells)):
             break
     first, *rest = rows = without_title(rows)
     # Two columns of names look the same with a header and without.
-    telling = filled(first) > 2 or (rest and all(is_number(row.cells[0]) for row in rest))
+    known = any(cell.lower() in (*_WEIGHTS, "from", "to") for cell in first.cells)
+    telling = known or filled(first) > 2 or (rest and all(is_number(row.cells[0]) for row in rest))
     return (first.cells, rest) if telling and _is_header(first, rest, (0, 1)) else ([], rows)
 
 

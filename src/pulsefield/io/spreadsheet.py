@@ -13,6 +13,7 @@ from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TextIO
+from unicodedata import normalize
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Sheet:
         """Finite numbers, all read with one decimal mark. With `blanks`, an empty cell is NaN."""
         marks = self.decimal or (".," if self.separator != ";" else ",.")
         texts = [row.cells[column] for row in rows for column in columns]
-        if not any("," in text or "." in text for text in texts):
+        if not any(marks[-1] in text for text in texts):
             marks = marks[0]
         readings = [np.array([_number(text, mark) for text in texts]) for mark in marks]
         excused = np.array([blanks and not text for text in texts], bool)
@@ -110,6 +111,11 @@ def column_named(
     return next(chain(exact, partial), None)
 
 
+def folded(name: str) -> str:
+    """The same for spellings that differ only in letter case, width or spacing."""
+    return " ".join(normalize("NFKC", name).casefold().split())
+
+
 def filled(row: Row) -> int:
     return sum(map(bool, row.cells))
 
@@ -149,7 +155,7 @@ def _sheet(file: TextIO, decimal: str | None) -> Sheet:
     rows, line = [], 1
     try:
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
+            cells = [normalize("NFC", cell.strip()) for cell in cells]
             if any(cells) and not (cells[0].startswith("# ") and not any(map(is_number, cells))):
                 rows.append(Row(line, cells))
             line = reader.line_num + 1

@@ -12,7 +12,9 @@ from ..jit import compiled
 from .distances import distance
 from .indices import signed
 
-LINKS = 7
+_LINKS = 7
+_ONE_WAY_LINKS = 10
+"""More, because an asymmetric tour has fewer moves."""
 _SPREAD_LINKS = 4
 _WHOLE_POOL = 3000
 _NEAR_POOL, _FAR_POOL, _THINNING = 11, 4, 24
@@ -35,13 +37,13 @@ def link_cities(kind: int, data: Array, places: Array | None, symmetric: bool, t
         pool = np.arange(size, dtype=np.int32)[None]
     else:
         pool = _pool(places, threads)
-    cities = np.empty((2, size, min(LINKS, size - 1)), np.int32)
+    cities = np.empty((2, size, min(_LINKS if symmetric else _ONE_WAY_LINKS, size - 1)), np.int32)
     lengths = np.empty(cities.shape)
-    _choose(kind, data, pool, _SPREAD_LINKS * symmetric, True, cities[1], lengths[1])
+    _choose(kind, data, pool, True, cities[1], lengths[1])
     if symmetric:
         cities[0], lengths[0] = cities[1], lengths[1]
     else:
-        _choose(kind, data, pool, 0, False, cities[0], lengths[0])
+        _choose(kind, data, pool, False, cities[0], lengths[0])
     return Roads(kind, data, cities, lengths, symmetric)
 
 
@@ -56,10 +58,8 @@ def _pool(places: Array, threads: int) -> Array:
 
 
 @compiled
-def _choose(
-    kind: int, data: Array, pools: Array, spread: int, outward: bool, cities: Array, lengths: Array
-) -> None:
-    """Take up to `spread` cities that no chosen one screens off, then the nearest of the rest.
+def _choose(kind: int, data: Array, pools: Array, outward: bool, cities: Array, lengths: Array) -> None:
+    """Take a few cities that no chosen one screens off, then the nearest of the rest.
 
     With the nearest alone, a cluster would have no link to the next.
     """
@@ -72,7 +72,7 @@ def _choose(
             away[index] = np.inf if a == b else distance(kind, data, a, b)
             unscreened[index] = index
         taken, left = 0, len(pool)
-        while taken < min(spread, len(near)) and left:
+        while taken < min(_SPREAD_LINKS, len(near)) and left:
             best = unscreened[0]
             for index in unscreened[:left]:
                 best = index if away[index] < away[best] else best

@@ -62,7 +62,7 @@ def search(roads: Roads, ring: Ring, seed: Array, shakes: int, kicks: int) -> tu
         ring.counters[LOGGED], gain = 0, 0.0
         on_trial = not shakes and not ring.counters[AWAKE]
         if shakes or on_trial:
-            gain = _kick(roads, ring, seed, cuts)
+            gain = _kick(roads, ring, seed, cuts, _STRETCH if on_trial else REACH)
         if shakes:
             total, shakes = total + gain, shakes - 1
             continue
@@ -89,14 +89,14 @@ def _below(seed: Array, bound: int) -> int:
 
 
 @helper
-def _kick(roads: Roads, ring: Ring, seed: Array, cuts: Array) -> float:
+def _kick(roads: Roads, ring: Ring, seed: Array, cuts: Array, stretch: int) -> float:
     """A double bridge: three stretches in a row change their order. No chain of moves can take that back."""
     size = len(ring.order)
     city = home = _below(seed, size)
     cuts[0], found = home, 1
-    by_road = _below(seed, 2)
+    by_road = _below(seed, 2) if stretch == _STRETCH else 0
     while found < 4:
-        for _ in range(1 + _below(seed, _WALK if by_road else _STRETCH)):
+        for _ in range(1 + _below(seed, _WALK if by_road else stretch)):
             link = _below(seed, roads.near.shape[2])
             city = roads.near[1, city, link] + 0 if by_road else after(ring, city, 0)
         ahead = steps(ring, home, city, 0)

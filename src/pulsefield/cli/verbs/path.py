@@ -32,6 +32,9 @@ def command(
     method: Annotated[Literal["tcpcnn", "awnn"], Option(help="The network. Both are exact.")] = "tcpcnn",
     undirected: Annotated[bool, _graphs("--undirected", help="Edges go both ways.")] = False,
     weight: Annotated[str | None, _graphs(metavar="HEADING", help="The CSV column of weights.")] = None,
+    exact_names: Annotated[
+        bool, _graphs("--exact-names", help="Nodes may differ in letter case alone.")
+    ] = False,
     decimal: Decimal = None,
     cost: Annotated[bool, _grids("--cost", help="The pixels are costs, not a maze.")] = False,
     walls: Annotated[Literal["dark", "bright"], _grids(help="What a maze's walls are.")] = "dark",
@@ -57,6 +60,7 @@ def command(
         undirected,
         weight,
         decimal,
+        exact_names,
         cost,
         walls,
         around,
