@@ -2,6 +2,7 @@ from . import coding as coding
 from . import denoising as denoising
 from . import enhancement as enhancement
 from . import fusion as fusion
+from . import hardware as hardware
 from . import io as io
 from . import metrics as metrics
 from . import models as models

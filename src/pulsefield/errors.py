@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class PulsefieldError(Exception):
@@ -20,6 +21,16 @@ class ModelError(PulsefieldError, TypeError):
 
 class OutputError(PulsefieldError, OSError):
     """A result that cannot be written where it was asked for."""
+
+
+class MissingExtraError(PulsefieldError, ImportError):
+    """A feature whose optional libraries are not installed."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise a `MissingExtraError` with the install command unless the top-level `modules` exist."""
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise MissingExtraError(f'this needs {missing[0]}: in the checkout, run pip install ".[{extra}]"')
 
 
 def check_choice(what: str, given: object, choices: Collection[str]) -> None:

@@ -57,8 +57,8 @@ def spread(
     loop, outcome = _cascade if method == "tcpcnn" else _one_by_one, _FULL
     while outcome != _DONE:
         if outcome == _FULL:
-            room = max(_FIRST_ROOM, 2 * len(times))
-            times, tags = np.resize(times, room), np.resize(tags, room)
+            room = max(_FIRST_ROOM, len(times))
+            times, tags = (np.concatenate([part, np.empty(room, part.dtype)]) for part in (times, tags))
         else:
             loop = _one_by_one
         count, outcome = loop(links, lattice, thresholds, parents, goal, times, tags, count)
