@@ -143,9 +143,12 @@ def test_every_cut_of_a_slice_is_reported(tmp_path):
             read_image(*find_images([tmp_path]))
 
 
-def test_monochrome1_is_read_with_white_high(tmp_path):
+def test_monochrome1_keeps_its_units_and_is_shown_with_white_high(tmp_path):
     image = read_image(save(dicom(VOLUME[0], "MONOCHROME1"), tmp_path / "a.dcm"))
-    assert_array_equal(image.pixels, 4095 - VOLUME[0])
+    assert_array_equal(image.pixels, VOLUME[0])
+    assert_array_equal(next(image.frames()).pixels, 4095 - VOLUME[0])
+    write_image(tmp_path / "a.tif", image)
+    assert_array_equal(read_image(tmp_path / "a.tif").pixels, 4095 - VOLUME[0])
     assert (image.axes, image.white, image.spacing) == ("YX", 4095, None)
 
 

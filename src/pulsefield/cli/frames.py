@@ -16,7 +16,7 @@ class Frames:
     """The time points of one channel. A picture or volume is a single one."""
 
     def __init__(self, image: Image, channel: int | None = None) -> None:
-        self.image = image
+        self.image = image = image.positive()
         self._frames = list(image.frames(channel))
         self.pixels = [frame.pixels for frame in self._frames]
         self.axes = self._frames[0].axes

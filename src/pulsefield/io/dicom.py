@@ -113,10 +113,10 @@ def _assemble(headers: dict[Path, Any]) -> Image:
         del parts
     frames = [(header, index) for header in headers.values() for index in range(frame_count(header))]
     order, leading, geometry = layout(frames)
-    pixels, white = _to_units(stored, frames)
+    pixels, levels = _to_units(stored, frames)
     axes = leading + "YX" + "S" * (pixels.ndim == 4)
     profile = first.get("ICCProfile") if pixels.ndim == 4 else None
-    return Image(pixels[order] if leading else pixels[0], axes, white=white, profile=profile, **geometry)
+    return Image(pixels[order] if leading else pixels[0], axes, profile=profile, **levels, **geometry)
 
 
 def _frames(path: Path) -> np.ndarray:
@@ -134,16 +134,14 @@ def _frames(path: Path) -> np.ndarray:
     return stored if frame_count(scan) > 1 else stored[None]
 
 
-def _to_units(stored: np.ndarray, frames: list[tuple[Any, int]]) -> tuple[np.ndarray, float | None]:
-    """Rescale each frame, with high values bright, and find the white level in the same units."""
+def _to_units(stored: np.ndarray, frames: list[tuple[Any, int]]) -> tuple[np.ndarray, dict[str, Any]]:
+    """Rescale each frame, and find the image's `white` and `negative` in the same units."""
     first = frames[0][0]
     if first.PhotometricInterpretation == "PALETTE COLOR" or first.BitsAllocated == 1:
-        return stored, None
+        return stored, {}
     table = first.get("ModalityLUTSequence")
     bits = table[0].LUTDescriptor[2] if table else first.get("BitsStored", first.BitsAllocated)
     top = 2 ** (bits - (stored.dtype.kind == "i")) - 1
-    if first.PhotometricInterpretation == "MONOCHROME1":
-        stored = top - stored if stored.dtype.kind == "u" else -1 - stored
     slope, intercept = (
         np.reshape(
             [float(field(*frame, "PixelValueTransformationSequence", name) or default) for frame in frames],
@@ -152,9 +150,14 @@ def _to_units(stored: np.ndarray, frames: list[tuple[Any, int]]) -> tuple[np.nda
         for name, default in (("RescaleSlope", 1), ("RescaleIntercept", 0))
     )
     pixels = stored if table else rescale(stored, slope, intercept)
-    if stored.dtype.kind == "f" or (slope <= 0).any():
-        return pixels, None
-    white = float(top if table else (top * slope + intercept).max())
-    if pixels.dtype.kind == "f":
-        return pixels, white
-    return pixels, int(white) if white < np.iinfo(pixels.dtype).max else None
+    levels: dict[str, Any] = {}
+    if first.PhotometricInterpretation == "MONOCHROME1":
+        ends = top if stored.dtype.kind == "u" else -1
+        levels["negative"] = float(ends if table else (ends * slope + 2 * intercept).max())
+    if stored.dtype.kind != "f" and (slope > 0).all():
+        white = float(top if table else (top * slope + intercept).max())
+        if pixels.dtype.kind == "f":
+            levels["white"] = white
+        elif white < np.iinfo(pixels.dtype).max:
+            levels["white"] = int(white)
+    return pixels, levels

@@ -34,6 +34,9 @@ class Image:
         Millimetres per voxel along each of Z, Y and X that the image has.
     white
         The white level, where the file's bit depth puts it below the dtype's largest value.
+    negative
+        For a scan that shows high values dark (MONOCHROME1 DICOM), the sum of its black and white
+        levels. `pixels` keeps the scan's units; `positive`, `frames` and writing turn it over.
     profile
         The ICC colour profile.
     resolution
@@ -57,6 +60,7 @@ class Image:
     affine: np.ndarray | None = field(default=None, repr=False)
     interval: float | None = None
     nifti: Mapping[str, Any] | None = field(default=None, repr=False)
+    negative: float | None = None
 
     def __post_init__(self) -> None:
         pixels = _native(self.pixels)
@@ -96,8 +100,17 @@ class Image:
             spacing=self.spacing[-rank:] if self.spacing and rank <= len(self.spacing) else None,
             alpha=self.alpha if same_kind and same_shape else None,
             white=self.white if same_kind else None,
+            negative=self.negative if same_kind else None,
             profile=self.profile if same_kind else None,
         )
+
+    def positive(self) -> Image:
+        """The image with high values bright."""
+        if self.negative is None:
+            return self
+        values = self.negative - self.pixels.astype(float)
+        same_type = values.astype(self.pixels.dtype)
+        return replace(self, pixels=same_type if (same_type == values).all() else values, negative=None)
 
     def frames(self, channel: int | None = None) -> Iterator[Image]:
         """Yield each time point as an image without T and C axes.
@@ -115,7 +128,8 @@ class Image:
             raise InputError(
                 f"there is no channel {channel}: the image has {count}; pass --channel {choices}"
             )
-        return (self._select({"T": time, picked: channel or 0}) for time in range(sizes.get("T", 1)))
+        shown = self.positive()
+        return (shown._select({"T": time, picked: channel or 0}) for time in range(sizes.get("T", 1)))
 
     def _select(self, chosen: dict[str, int]) -> Image:
         index = tuple(chosen.get(axis, slice(None)) for axis in self.axes)

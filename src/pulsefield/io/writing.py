@@ -24,7 +24,7 @@ def write_image(path: str | PathLike[str], image: Image | ArrayLike, *, force: b
     cannot hold the pixels is an `OutputError` naming one that can, and so is an existing file without
     `force`.
     """
-    path, image = Path(path), _as_image(image)
+    path, image = Path(path), _as_image(image).positive()
     kind = by_suffix(path)
     if kind is None or kind is DICOM:
         problem = "DICOM is read-only" if kind else "its extension names no known format"
