@@ -42,7 +42,7 @@ def row(name: str, problem: pf.waves.Problem, optimum: float, seconds: float) ->
 def large_row(points: np.ndarray, seconds: float) -> list[object]:
     start = time.perf_counter()
     length = pf.tour(points, seconds, 0).length
-    # Random cities in a unit square have tours of about this length (Johnson, McGeoch and Rothberg 1996).
+    # Random cities in a unit square have tours of about this length.
     expected = 0.7124 * len(points) ** 0.5
     return [seconds, f"{time.perf_counter() - start:.1f}", f"{100 * (length / expected - 1):.1f}%"]
 
