@@ -59,10 +59,13 @@ def read_grain(planes: Array, low: float, high: float, kind: str, intact: float 
     sample = unit(windows(planes, SIDE, count), low, high)
     spectra = fft.dctn(sample, axes=(-2, -1), norm="ortho").reshape(len(planes), -1, SIDE * SIDE)
     blocks = [_describe(*pair) for pair in zip(sample, spectra, strict=True)]
-    grains = [_fit(channel, kind) for channel in blocks]
+    counted = [
+        _counted(*pair) if kind != "gaussian" else Grain() for pair in zip(sample, spectra, strict=True)
+    ]
+    grains = [grain or _fit(channel, kind) for grain, channel in zip(counted, blocks, strict=True)]
     sigmas = [grain.sigma for grain in grains]
     opponents: tuple[float, ...] = ()
-    if len(planes) == 3 and 0 < max(sigmas) < 2 * min(sigmas):
+    if len(planes) == 3 and not any(counted) and 0 < max(sigmas) < 2 * min(sigmas):
         grains = [_fit(_Blocks(*map(np.concatenate, zip(*blocks, strict=True))), kind)] * 3
         opponents = _opponents(spectra)
     grains = [Grain(g.sigma / math.sqrt(intact), g.gain / intact, g.level) for g in grains]
@@ -77,6 +80,19 @@ def read_grain(planes: Array, low: float, high: float, kind: str, intact: float 
 def _sigma_at(grain: Grain, brightest: float) -> float:
     """Sigma at the typical level or, if that is a dark background, a third of the way up."""
     return math.sqrt(grain.sigma**2 + grain.gain * max(brightest / 3 - grain.level, 0))
+
+
+def _counted(sample: Array, spectra: Array) -> Grain:
+    """Photons so few that many pixels have none. The lowest level above black is then one photon."""
+    lit = sample > 0
+    if not 0.002 < lit.mean() < 0.95:
+        return Grain()
+    photon, mean = float(sample[lit].min()), float(sample.mean())
+    variances = [float((spectra[:, band] ** 2).mean()) / (photon * mean) for band in (_MIDDLE, _FINE)]
+    # The variance of a count is its mean. Impulses and drawings have too few levels to be counts.
+    if photon > 0.4 or not all(0.85 < variance < 1.25 for variance in variances):
+        return Grain()
+    return Grain(math.sqrt(photon * mean), photon, mean)
 
 
 def _describe(sample: Array, spectra: Array) -> _Blocks:

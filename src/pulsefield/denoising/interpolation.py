@@ -31,7 +31,7 @@ class Prediction(NamedTuple):
     """The share of a line's misfit that comes from the latest step, not from the neighbours'."""
 
 
-EXACT = Prediction(curving=0.28, sharpness=3, floor=0.002, diagonal=0.3, renewal=0.2)
+EXACT = Prediction(curving=0.28, sharpness=3, floor=0.004, diagonal=0.45, renewal=0.12)
 WARY = Prediction(curving=0.15, sharpness=2, floor=0.007, diagonal=0.5, renewal=0.15)
 """For neighbours among which impulses may still hide."""
 

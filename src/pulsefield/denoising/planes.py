@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,9 @@ def unit(values: Array, low: float, high: float) -> Array:
 
 def levels(values: Array, low: float, high: float, dtype: np.dtype) -> Array:
     """The inverse of `unit`, clipped to that range and rounded if `dtype` holds whole numbers."""
-    scaled = np.clip(values, 0, 1).astype(np.float32 if dtype.itemsize <= 2 else np.float64, copy=False)
+    scaled: Array = np.clip(values, 0, 1).astype(
+        np.float32 if dtype.itemsize <= 2 else np.float64, copy=False
+    )
     scaled *= high - low
     scaled += low
     if dtype.kind != "f":
@@ -92,4 +94,5 @@ def windows(planes: Array, side: int, most: int) -> Array:
     total = math.prod(places)
     # Steps of the golden ratio fall in step with no row length or pattern.
     spots = np.arange(total) if total <= most else np.sort(np.arange(most) * 0.6180339887498949 % 1) * total
-    return every[(slice(None), *np.unravel_index(spots.astype(np.intp), places))]
+    index: tuple[Any, ...] = (slice(None), *np.unravel_index(spots.astype(np.intp), places))
+    return every[index]

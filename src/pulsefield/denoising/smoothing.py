@@ -17,7 +17,7 @@ from .noise import Grain
 from .planes import OPPONENTS, Tile, levels, mixed, tiles, unit
 from .synchrony import firing_levels
 
-BETA = 1.0
+BETA = 0.6
 STEP = 0.25
 """The linking strength, and the threshold's fall in a step, in standard deviations of the noise."""
 _TILES = {2: ((264, 264), (12, 12)), 3: ((24, 104, 104), (2, 8, 8))}
@@ -45,7 +45,8 @@ def smooth(
         else:
             even = filter_stack(even, linking)
         clean = _levels_of(even, grain, reading.clipped)
-        for end in np.flatnonzero(reading.clipped):
+        # An area without photons is no mask: its rate is merely low.
+        for end in np.flatnonzero(np.logical_and(reading.clipped, not grain.gain)):
             clean[_areas(stack == end)] = end
         out[channels][tile.core] = levels(clean[tile.inner], *ends, out.dtype)
 

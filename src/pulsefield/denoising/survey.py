@@ -7,6 +7,7 @@ neighbours alone, in which real detail at the centre is unlikely.
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,13 +35,10 @@ def survey(planes: Array, black: float, white: float) -> Noise:
     centre, around = sample[_CENTRE], np.delete(sample, _CENTRE, axis=0)
     grey = (around != 0) & (around != 1)
     greys, mean, spread = _moments(around, grey)
-    rates = [
-        _extreme_rate(abs(1 - centre), around == 1, greys, 1 - mean, spread),
-        _extreme_rate(abs(centre), around == 0, greys, mean, spread),
-    ]
-    # Pepper hides in a dark picture, and salt in a bright one. Each vouches for as much of the other.
-    vouched = max(rate * sure for rate, sure in rates)
-    salt, pepper = (rate if sure else min(rate, vouched) * (rate > vouched / 3) for rate, sure in rates)
+    salt, pepper = _agreed(
+        _count(abs(1 - centre), around == 1, greys, 1 - mean, spread),
+        _count(abs(centre), around == 0, greys, mean, spread),
+    )
     if salt + pepper > 0.97:  # a pattern of black and white, with no picture under it
         return Noise()
     unhit = ~((centre == 1) & (salt > 0) | (centre == 0) & (pepper > 0))
@@ -56,32 +54,51 @@ def _moments(around: Array, chosen: Array) -> tuple[Array, Array, Array]:
     return count, mean, (abs(around - mean) * chosen).sum(axis=0) / divisor
 
 
-def _extreme_rate(
-    centre: Array, alike: Array, greys: Array, mean: Array, spread: Array
-) -> tuple[float, bool]:
-    """The rate of one extreme, and whether it is surely noise.
+class _Count(NamedTuple):
+    """The evidence for impulses at one extreme."""
 
-    `centre` and `mean` are distances from the extreme, and `alike` marks it among the neighbours.
-    """
+    hits: int
+    trials: int
+    ceiling: float
+    """A steadier rate, which true areas may have raised."""
+    sure: bool
+    """Whether the hits can be nothing but impulses."""
+
+    def nearest(self, rate: float) -> float:
+        """`rate`, moved as far as this count demands."""
+        doubt = 3 * math.sqrt(self.hits + 1)
+        low, high = (max(self.hits + sign * doubt, 0) / max(self.trials, 1) for sign in (-1, 1))
+        return min(max(rate, low * self.sure), high, self.ceiling)
+
+
+def _count(centre: Array, alike: Array, greys: Array, mean: Array, spread: Array) -> _Count:
+    """`centre` and `mean` are distances from the extreme, and `alike` marks it among the neighbours."""
     hit, alone = centre == 0, ~alike[_RING].any(axis=0)
-    if hit.all() or not (hit & alone).any():
-        return 0.0, False
-    # Clipped grain and zero counts reach the extreme too, but they come close to it more often.
-    next_level = float(centre[~hit].min())
-    band = np.maximum(np.maximum(0.2 * mean, 1.25 * spread), next_level if next_level < 0.25 else 0)
-    close, sure = ~hit & (centre <= band), False
-    for far in (mean > 2 * spread, mean > 4 * spread + 0.25):
+    ceiling = float(hit.mean())
+    if np.count_nonzero(greys >= 2) > max(np.count_nonzero(alone), 100):
+        ceiling = min(ceiling, float(hit[greys >= 2].mean()))
+    # Clipped grain and zero counts reach the extreme too, but they also come close to it.
+    next_level = float(centre[~hit].min(initial=1))
+    band = np.maximum(np.maximum(0.2 * mean, 1.25 * spread), next_level if next_level < 0.4 else 0)
+    # A page in pure black and white has lone dots of its own.
+    least = LEAST_EXTREMES if greys.any() else LEAST_RANDOM
+    close = ~hit & (centre <= band)
+    for far, odds in ((mean > 2 * spread, 5), (mean > 4 * spread + 0.25, 2)):
         chosen = alone & (far | (greys == 0))
         trials, hits = int(chosen.sum()), int(hit[chosen].sum())
-        if sure := hits >= max(_ENOUGH, LEAST_EXTREMES * trials, 2 * int(close[chosen].sum())):
-            break
-    else:
-        trials, hits = int(alone.sum()), int(hit[alone].sum())
-    # Dense noise leaves few windows to choose. The other two rates are steadier, but true areas raise them.
-    rates = [(hits + math.sqrt(hits)) / trials, float(hit.mean())]
-    if np.count_nonzero(greys >= 2) > trials:
-        rates.append(float(hit[greys >= 2].mean()))
-    return min(rates), sure
+        if hits >= max(_ENOUGH, least * trials, odds * int(close[chosen].sum())):
+            return _Count(hits, trials, ceiling, True)
+    return _Count(int(hit[alone].sum()), int(alone.sum()), ceiling, False)
+
+
+def _agreed(*counts: _Count) -> list[float]:
+    """Pepper hides in a dark picture, and salt in a bright one. The surer vouches for the other."""
+    best = max(counts, key=lambda count: count.sure * count.trials)
+    if not best.sure:
+        return [0.0] * len(counts)
+    rate = min((best.hits + math.sqrt(best.hits)) / best.trials, best.ceiling)
+    rates = [count.nearest(rate) for count in counts]
+    return [own if count.sure or own > rate / 3 else 0.0 for count, own in zip(counts, rates, strict=True)]
 
 
 def _random_rate(centre: Array, around: Array, usable: Array, unhit: Array) -> float:

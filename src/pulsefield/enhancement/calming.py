@@ -11,11 +11,11 @@ from ..denoising.interpolation import BLUR, final_state
 from ..denoising.planes import OPPONENTS, mixed, unit, windows
 from ..models import Model, Neuron, Value
 
-_STEPS = 3
-_BRIGHTNESS = ((1, 3.0), (2, 1.2))
-_COLOUR = ((1, 6.0), (2, 4.0), (4, 3.0))
-"""Each stage's distance between linked pixels, and its tolerance in sigmas. Colour has little detail."""
-HALO = sum(distance * _STEPS + 1 for distance, _ in _COLOUR)
+_STEPS = 4
+_BRIGHTNESS = {1: 3.5, 3: 2.2}
+_COLOUR = {1: 6.0, 3: 5.0, 6: 3.0}
+"""The distances of linked pixels, and the tolerance for each in sigmas. Colour has little detail."""
+HALO = max(_COLOUR) * _STEPS + 1
 
 
 @cache
@@ -31,23 +31,25 @@ def _shifts(ndim: int, distance: int) -> list[Array]:
 
 
 class _Diffuse(Model):
-    """Levels flow between neighbours whose difference is within about `tolerance`."""
+    """Levels flow between neighbours that differ by no more than the noise would make them."""
 
     ndim: int = 2
-    distance: int = 1
-    tolerance: Value = 0.01
+    colour: bool = False
+    sigma: Value = 0.01
 
     def start(self, n: Neuron) -> None:
         n.u = n.s
+        # Judged by its own level, a lone speck would pass for an edge.
         n.guide = n.link(BLUR, n.s)
 
     def step(self, n: Neuron) -> None:
-        flow, softness = 0, 1 / self.tolerance**2
-        for shift in _shifts(self.ndim, self.distance):
-            edge = n.link(shift, n.guide) - n.guide
-            flow = flow + (n.link(shift, n.u) - n.u) / (1 + softness * edge * edge) ** 2
-        n.u = n.u + flow * (1 / (2 * self.ndim + 1))
-        n.guide = n.u
+        flow, links = 0, _COLOUR if self.colour else _BRIGHTNESS
+        for distance, tolerance in links.items():
+            for shift in _shifts(self.ndim, distance):
+                edge = (n.link(shift, n.guide) - n.guide) * (1 / (tolerance * self.sigma))
+                openness = np.maximum(1 - edge * edge * 0.4, 0) ** 3
+                flow = flow + (n.link(shift, n.u) - n.u) * openness
+        n.u = n.guide = n.u + flow * (1 / (2 * self.ndim * len(links) + 1))
         n.y = n.u > n.s
 
 
@@ -77,15 +79,13 @@ def calm(stack: Array, sigmas: list[float]) -> Array:
     if not all(sigmas):
         return stack
     channels = mixed(OPPONENTS, stack) if len(stack) == 3 else stack
-    parts = [_diffused(channels[:1], sigmas[0], _BRIGHTNESS)]
+    parts = [_diffused(channels[:1], sigmas[0], colour=False)]
     if len(stack) == 1:
         return parts[0]
-    parts.append(_diffused(channels[1:], max(sigmas[1:]), _COLOUR))
+    parts.append(_diffused(channels[1:], max(sigmas[1:]), colour=True))
     return mixed(OPPONENTS.T, np.concatenate(parts))
 
 
-def _diffused(stack: Array, sigma: float, stages: tuple[tuple[int, float], ...]) -> Array:
-    for distance, tolerance in stages:
-        model = _Diffuse(ndim=stack.ndim - 1, distance=distance, tolerance=tolerance * sigma)
-        stack = final_state(model, stack, _STEPS, threads=1)["u"]
-    return stack
+def _diffused(stack: Array, sigma: float, colour: bool) -> Array:
+    model = _Diffuse(ndim=stack.ndim - 1, colour=colour, sigma=sigma)
+    return final_state(model, stack, _STEPS, threads=1)["u"]

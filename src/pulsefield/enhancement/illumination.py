@@ -21,8 +21,9 @@ from ..models import kernels
 BETA = 0.8
 STEP = 1 / 16
 """The linking strength, and the threshold's fall in a step, in natural logarithms of brightness."""
-_CELLS = 20_000
+_CELLS = 10_000
 _KERNELS = {2: kernels.gaussian(3, 2), 3: kernels.gaussian(1, 1)}
+_STRONG_EDGE = 0.15
 _EDGE = 0.04
 """Brightness whose logarithm has less variance than this in a window is texture."""
 
@@ -81,10 +82,15 @@ def find_light(
     level = np.log(small + np.float32(floor))
     light = firing_levels(level[None], BETA if linking else 0, STEP, _KERNELS[small.ndim], 200, threads)[0]
 
-    def mean(values: Array) -> Array:
-        return ndimage.uniform_filter(values, 3)
+    def mean(values: Array, side: int = 3) -> Array:
+        return ndimage.uniform_filter(values, side)
 
+    # A strong edge hurries the neurons on its dark side, which would leave a rim. There, trust the level.
+    contrast = np.maximum(mean(level * level, 7) - mean(level, 7) ** 2, 0)
+    trust = 1 / (1 + (contrast / _STRONG_EDGE) ** 2)
+    light = level + trust * (light - level)
     mean_level, mean_light = mean(level), mean(light)
     variance = np.maximum(mean(level * level) - mean_level**2, 0)
-    slope = np.clip((mean(level * light) - mean_level * mean_light) / (variance + _EDGE), 0, 1)
+    covariance = mean(level * light) - mean_level * mean_light
+    slope = 1 - trust * (1 - np.clip(covariance / (variance + _EDGE), 0, 1))
     return Light(mean(slope), mean(mean_light - slope * mean_level), cell, floor)

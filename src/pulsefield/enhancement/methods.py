@@ -12,11 +12,11 @@ from ..arrays import Array, DataRange, as_finite, black_and_white
 from ..denoising.planes import Tile, levels, planes_of, tiles, unit
 from ..errors import InputError, check_choice
 from ..parallel import for_each, thread_count
-from ..pictures import LUMA, ChannelAxis
+from ..pictures import ChannelAxis
 from .book import MAPPINGS
 from .calming import HALO, calm, noise_levels
 from .illumination import cell_of, find_light, strongest, thumbnail
-from .tone import Exposure, choose_exposure, kept_colour, under_white
+from .tone import Exposure, amplified, choose_exposure
 
 DEFAULT_METHOD = "linked"
 LIT_METHODS = (DEFAULT_METHOD, "unlinked")
@@ -141,14 +141,7 @@ def _relight(
             chosen.factors(brightness, brightness if light is None else light.at(brightness, tile.core[1:]))
             ** strength
         )
-        # The picture without its noise is amplified. The noise comes along at its old strength.
-        noise = stack[tile.inner] - quiet
-        if len(quiet) == 3:
-            luma = LUMA[0] * quiet[0] + LUMA[1] * quiet[1] + LUMA[2] * quiet[2]
-            quiet = luma + (quiet - luma) * kept_colour(factors, brightness)
-        quiet *= under_white(factors, strongest(quiet))
-        quiet += noise
-        out[tile.core] = levels(quiet, *ends, out.dtype)
+        out[tile.core] = levels(amplified(stack[tile.inner], quiet, factors), *ends, out.dtype)
 
     for_each(work, tiles(planes.shape[1:], *_TILES[planes.ndim - 1]), threads)
 

@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..jit import compiled, helper
+from ..pictures import LUMA
 
 TARGET = 0.55
 """The mean that a dark picture's strongest channel is brought to."""
 HIGHLIGHT = 0.85
 """Exposure stops when the brightest 2% of the picture reach this level."""
-SHADE = 0.26
+SHADE = 0.32
 """The level sought for the darker two fifths of the picture."""
 MOST_GAIN = 64.0
-MOST_LIFT = 6.0
+MOST_LIFT = 7.0
+_FADING = 1.4
+"""Makes up for the lift that has faded by the middle levels."""
 _KNEE = 0.7
 _TOE = 0.025
 
@@ -33,10 +37,15 @@ class Exposure(NamedTuple):
 
     def factors(self, brightness: Array, light: Array) -> Array:
         """The factor for pixels of this brightness under this illumination."""
-        # More light would have lifted the darkest levels off the camera's toe: see `kept_colour`.
-        toe = (_toe(brightness) / _toe(self.level)) ** (0.5 - 0.5 / self.gain)
-        lift = self.lift / (1 + (self.lift - 1) * np.minimum(light * self.gain, 1))
-        return np.maximum(self.gain * toe * lift, 1)
+        factors = np.full_like(brightness, self.gain)
+        if self.gain > 1:
+            # More light would have lifted the darkest levels off the camera's toe: see `amplified`.
+            factors *= (_toe(brightness) / _toe(self.level)) ** (0.5 - 0.5 / self.gain)
+        if self.lift > 1:
+            # The lift fades fast enough to spare a bright sky, but brighter light never ends up darker.
+            room = np.maximum(1 - light * factors, 0)
+            factors *= 1 + (self.lift / (self.lift - (self.lift - 1) * room) - 1) * room * np.sqrt(room)
+        return np.maximum(factors, 1, out=factors)
 
 
 def _toe(level: Any) -> Any:
@@ -58,10 +67,10 @@ def choose_exposure(brightness: Array) -> Exposure:
     shade = gain * float(np.sqrt(samples[: len(samples) * 2 // 5 + 1]).mean()) ** 2
     # Some darkness is taste in a picture that needs no gain, and a fault in one that does.
     lift = max(
-        _eased(_odds(SHADE) / _odds(shade), 1 + 1.2 / gain, 1 + 3.5 / gain),
+        _eased(_odds(SHADE) / _odds(shade), 1 + 1.5 / gain, 1 + 3 / gain),
         _eased(_odds(TARGET) / _odds(gain * mean), 1 + 2 / gain, 1 + 5 / gain),
     )
-    return Exposure(gain, min(lift, MOST_LIFT, MOST_GAIN / gain), mean)
+    return Exposure(gain, min(lift**_FADING, MOST_LIFT, MOST_GAIN / gain), mean)
 
 
 def _odds(level: float) -> float:
@@ -70,21 +79,45 @@ def _odds(level: float) -> float:
 
 def _eased(factor: float, ignored: float, whole: float) -> float:
     """1 for a factor up to `ignored`, rising smoothly to the factor itself at `whole`."""
-    return max(factor, 1.0) ** float(np.clip((factor - ignored) / (whole - ignored), 0, 1))
+    eased = max(factor, 1.0) ** float(np.clip((factor - ignored) / (whole - ignored), 0, 1))
+    return eased if eased > 1.02 else 1.0
 
 
-def kept_colour(factors: Array, brightness: Array) -> Array:
-    """The share of its saturation that a pixel keeps.
+def amplified(noisy: Array, quiet: Array, factors: Array) -> Array:
+    """The `quiet` planes times the factors, plus the noise at its old strength.
 
-    Cameras encode the darkest levels on a straight line, not a power curve. That exaggerates their
-    saturation, as more light would show.
+    Hue is kept. The darkest pixels lose some saturation: cameras encode those levels on a straight toe
+    rather than a power curve, which exaggerates it.
     """
-    return 1 - (1 - 1 / factors) * (_TOE / (brightness + 2 * _TOE))
+    flat = [np.ascontiguousarray(planes).reshape(len(planes), -1) for planes in (noisy, quiet)]
+    loop = _amplify_grey if len(noisy) == 1 else _amplify_colour
+    return loop(flat[0], flat[1], factors.ravel()).reshape(noisy.shape)
 
 
-def under_white(factors: Array, brightness: Array) -> Array:
-    """The factors, lowered smoothly near white so that no channel clips and no hue shifts."""
-    lifted = factors * brightness
-    excess = np.maximum(lifted - _KNEE, 0)
-    squeeze = excess * (1 / (1 - _KNEE) - 1 / (factors - _KNEE))
-    return factors - excess * squeeze / ((1 + squeeze) * np.maximum(brightness, 1e-9))
+@helper
+def _under_white(factor: float, brightness: float) -> float:
+    """The factor, lowered smoothly near white so that no channel clips."""
+    excess = max(factor * brightness - _KNEE, 0.0)
+    squeeze = excess * (1 / (1 - _KNEE) - 1 / (factor - _KNEE))
+    return factor - excess * squeeze / ((1 + squeeze) * max(brightness, 1e-9))
+
+
+@compiled
+def _amplify_grey(noisy: Array, quiet: Array, factors: Array) -> Array:
+    out = np.empty_like(noisy)
+    for i in range(len(factors)):
+        out[0, i] = noisy[0, i] + quiet[0, i] * (_under_white(factors[i], quiet[0, i]) - 1)
+    return out
+
+
+@compiled
+def _amplify_colour(noisy: Array, quiet: Array, factors: Array) -> Array:
+    out = np.empty_like(noisy)
+    for i in range(len(factors)):
+        luma = LUMA[0] * quiet[0, i] + LUMA[1] * quiet[1, i] + LUMA[2] * quiet[2, i]
+        brightness = max(quiet[0, i], quiet[1, i], quiet[2, i])
+        kept = 1 - (1 - 1 / factors[i]) * _TOE / (brightness + 2 * _TOE)
+        factor = _under_white(factors[i], luma + (brightness - luma) * kept)
+        for c in range(3):
+            out[c, i] = noisy[c, i] - quiet[c, i] + (luma + (quiet[c, i] - luma) * kept) * factor
+    return out

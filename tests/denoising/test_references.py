@@ -1,0 +1,115 @@
+"""The fast loops and the book's filters, against slow and obvious versions."""
+
+import itertools
+
+import numpy as np
+import pytest
+from denoising.spoil import CAMERA, grainy, psnr, salted
+from scipy import fft, ndimage
+
+import pulsefield as pf
+from pulsefield.denoising import averaging, matching, restore
+from pulsefield.denoising.planes import levels, tiles
+from pulsefield.denoising.synchrony import firing_levels
+
+
+def patch(volume, corner):
+    z, y, x = corner
+    return volume[z, y : y + 8, x : x + 8]
+
+
+@pytest.mark.parametrize(("shape", "reach"), [((1, 20, 28), (0, 12, 12)), ((3, 16, 16), (1, 4, 4))])
+def test_groups_are_the_nearest_patches(shape, reach):
+    times = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    groups = matching.find_groups(times, reach)
+    corners = list(itertools.product(range(shape[0]), range(0, shape[1] - 7, 4), range(0, shape[2] - 7, 4)))
+    assert [tuple(group[0]) for group in groups] == corners
+    for corner, group in zip(corners, groups, strict=True):
+        costs = {}
+        for other in np.ndindex(shape[0], shape[1] - 7, shape[2] - 7):
+            dz, dy, dx = np.subtract(other, corner)
+            if other != corner and abs(dz) <= reach[0] and abs(dy) <= reach[1] and -reach[2] <= dx < reach[2]:
+                overlap = (dz == 0) * max(8 - abs(dy), 0) * max(8 - abs(dx), 0)
+                costs[other] = (
+                    (patch(times, other) - patch(times, corner)) ** 2
+                ).sum() + matching.CROWDING * overlap
+        assert [costs[tuple(other)] for other in group[1:]] == pytest.approx(sorted(costs.values())[:15])
+
+
+@pytest.mark.parametrize("wiener", [False, True])
+def test_averaging_matches_explicit_transforms(wiener):
+    noisy, pilot = np.random.default_rng(0).normal(5, 2, (2, 2, 16, 20)).astype(np.float32)
+    groups = matching.find_groups(noisy, (1, 4, 4))
+    haar = np.ones((1, 1))
+    while len(haar) < 16:
+        haar = np.vstack([np.kron(haar, [1, 1]), np.kron(np.eye(len(haar)), [1, -1])]) / np.sqrt(2)
+
+    def spectrum(volume, group):
+        return np.tensordot(haar, [fft.dctn(patch(volume, corner), norm="ortho") for corner in group], 1)
+
+    sums, weights = np.zeros((2, *noisy.shape))
+    for group in groups:
+        values, power = spectrum(noisy, group), spectrum(pilot, group) ** 2
+        gain = power / (power + averaging.WIENER) if wiener else abs(values) > averaging.CUT
+        weight = np.outer(averaging.WINDOW, averaging.WINDOW) / (gain**2).sum()
+        gain[0, 0, 0] = 1
+        for corner, shrunk in zip(group, np.tensordot(haar.T, values * gain, 1), strict=True):
+            patch(sums, corner)[:] += weight * fft.idctn(shrunk, norm="ortho")
+            patch(weights, corner)[:] += weight
+    assert averaging.average(noisy, groups, pilot if wiener else None) == pytest.approx(
+        sums / weights, abs=1e-3
+    )
+
+
+def test_linking_evens_out_noise_and_keeps_an_edge():
+    step = np.tile(np.repeat(np.float32([0, 10]), 32), (1, 64, 1))
+    noisy = step + np.random.default_rng(0).normal(size=step.shape).astype(np.float32)
+    assert abs(firing_levels(noisy, 0, 0.25, "cortical", 400, 1) - noisy).max() <= 0.126
+    linked = firing_levels(noisy, 2, 0.25, "cortical", 400, 1)
+    assert np.std(linked - step) < 0.7 and np.array_equal(linked > 5, step > 5)
+
+
+def test_algorithm_iii_follows_its_rules():
+    noisy = grainy(CAMERA[:24, 40:70], 4) / 255
+    times, u, e = np.zeros(noisy.shape, int), 0, 1.0
+    for step in range(1, 254):
+        u = noisy + 0.03 * u
+        times[(times == 0) & ((u > e) | (e < 0.08))] = step
+        e *= 0.99
+    expected, t, j = noisy.copy(), np.pad(times, 1, "edge"), np.pad(noisy, 1, "edge")
+    for y, x in np.ndindex(noisy.shape):
+        ranks, window = np.sort(t[y : y + 3, x : x + 3], axis=None), j[y : y + 3, x : x + 3]
+        if ranks[0] == ranks[8]:
+            expected[y, x] = window.mean()
+        elif times[y, x] != ranks[4]:
+            nudges = {ranks[0]: noisy[y, x] - 0.02, ranks[8]: noisy[y, x] + 0.02}
+            expected[y, x] = nudges.get(times[y, x], np.median(window))
+    assert pf.denoise(noisy, method="pcnnni", data_range=1) == pytest.approx(expected.clip(0, 1), abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["pcnn-median", "pcnn-morphology"])
+def test_algorithms_i_and_ii_repair_only_what_fires_out_of_step(method):
+    ramp = np.tile(np.arange(100, 140, dtype=np.uint8), (20, 1))
+    noisy = ramp.copy()
+    noisy[5, 5], noisy[10, 20], noisy[10, 21], noisy[0, 39] = 255, 0, 0, 255
+    image, mask, _ = restore(noisy, method=method)
+    assert np.array_equal(mask, noisy != ramp) and abs(image.astype(int) - ramp).max() <= 2
+    noisy = salted(CAMERA, 0.05)
+    assert psnr(pf.denoise(noisy, method=method), CAMERA) > psnr(noisy, CAMERA) + 10
+
+
+def test_baselines_are_scipys():
+    assert np.array_equal(pf.denoise(CAMERA, method="median"), ndimage.median_filter(CAMERA, 3))
+    assert np.array_equal(pf.denoise(CAMERA, method="mean"), np.rint(ndimage.uniform_filter(CAMERA * 1.0, 3)))
+
+
+def test_tiles_cover_every_pixel_once():
+    values, seen = np.arange(23 * 50).reshape(1, 23, 50), np.zeros((1, 23, 50))
+    for tile in tiles((23, 50), (10, 16), (3, 20)):
+        seen[tile.core] += 1
+        assert np.array_equal(values[tile.padded][tile.inner], values[tile.core])
+    assert (seen == 1).all()
+
+
+def test_the_widest_integers_do_not_wrap():
+    assert levels(np.float32([1]), 0, 2.0**63, np.dtype(np.int64))[0] > 2**62
