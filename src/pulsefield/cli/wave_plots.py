@@ -35,7 +35,7 @@ class Scene:
         self.times = found.times.min(axis=0) if self.volume else found.times
         self.ground: Array
         if grid.dtype == bool:
-            self.ground = (grid.any(axis=0) if self.volume else grid) * np.uint8(235)
+            self.ground = np.where(grid.any(axis=0) if self.volume else grid, np.uint8(235), np.uint8(0))
         else:
             costs = (grid.min(axis=0) if self.volume else grid).astype(float)
             passable = np.isfinite(costs)
