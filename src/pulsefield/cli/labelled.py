@@ -1,62 +1,59 @@
-"""Labelled pictures on disk, for galleries."""
+"""What the verbs that make masks and labels share: their outputs, overlays and object tables."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import csv
+from collections.abc import Iterable
 from pathlib import Path
 
-from natsort import natsorted
+import numpy as np
+from skimage.segmentation import find_boundaries
 
 from .. import io
 from ..arrays import Array
-from ..errors import InputError
-from ..io.formats import by_suffix
-from . import console
+from ..errors import OutputError
+from ..io.formats import JPEG, by_suffix
+from ..segmentation import measure
+from . import views
+from .batch import Item
 from .frames import Frames
 
 
-def find_labelled(inputs: Sequence[Path], label: str | None = None) -> tuple[list[Path], list[str]]:
-    """Pictures and their labels: `label`, else their subfolder's name, else their own."""
-    if label is not None:
-        paths = io.find_images(inputs)
-        return paths, [label] * len(paths)
-    found: dict[Path, str] = {}
-    for given in inputs:
-        found |= _by_subfolder(given) or {path: io.stem(path) for path in io.find_images(given)}
-    return list(found), list(found.values())
+def claim_exact(item: Item, label: str, blank: io.Image) -> Path:
+    """The main output, in a format that keeps every value."""
+    suffix = io.lossless_suffix(blank)
+    path = item.output(label, suffix)
+    if by_suffix(path) is JPEG:
+        raise OutputError(f"cannot write {path}: JPEG would blur the {label}; use {suffix}")
+    return path
 
 
-def read_picture(path: Path, channel: int | None) -> Array:
-    """The one picture in a file, in grey."""
-    frames = Frames(io.read_image(path), channel)
-    if len(frames) > 1 or frames.axes.removesuffix("S") != "YX":
-        raise InputError("it is not a single picture: save one frame or slice in each file")
-    return frames.grey(0)
+def narrowed(labels: Iterable[Array]) -> list[Array]:
+    """Labels as 16 bits, which PNG and ImageJ take, unless there are too many."""
+    arrays = list(labels)
+    dtype = np.uint16 if max(array.max() for array in arrays) < 2**16 else np.uint32
+    return [array.astype(dtype) for array in arrays]
 
 
-def report_problems(paths: Sequence[Path], problems: Mapping[int, InputError]) -> list[dict[str, object]]:
-    """Print a line for each picture that could not be used, and return the same for `--json`."""
-    for index, problem in problems.items():
-        console.error(problem if str(paths[index]) in str(problem) else f"{paths[index]}: {problem}")
-    return [{"input": paths[index], "error": str(problem)} for index, problem in problems.items()]
+def outlined(pixels: Array, labels: Array) -> Array:
+    """A grey or RGB picture with the borders between its regions drawn."""
+    picture = views.to_bytes(pixels)
+    picture = picture.copy() if picture.ndim == 3 else np.dstack([picture] * 3)
+    picture[find_boundaries(labels)] = (255, 230, 0)
+    return picture
 
 
-def _by_subfolder(folder: Path) -> dict[Path, str]:
-    entries = natsorted(folder.iterdir()) if folder.is_dir() else []
-    found, skipped = {}, []
-    for entry in entries:
-        if entry.is_dir() and not entry.name.startswith((".", "__MACOSX", "@eaDir")):
-            try:
-                found |= dict.fromkeys(io.find_images(entry), entry.name)
-            except InputError as problem:
-                skipped.append(str(problem))
-    if found:
-        loose = [entry for entry in entries if entry.is_file() and _is_picture(entry)]
-        skipped += [f"{len(loose)} pictures in {folder} are in no subfolder, so have no label"] * bool(loose)
-    for reason in skipped:
-        console.warn(f"skipped: {reason}")
-    return found
-
-
-def _is_picture(path: Path) -> bool:
-    return not path.name.startswith(".") and by_suffix(path) is not None
+def write_table(path: Path, frames: Frames, labels: list[Array], force: bool) -> None:
+    """One row for each object of each time point, in the file's units."""
+    image = frames.image
+    with io.new_file(path, force=force) as temporary, temporary.open("w", newline="") as file:
+        rows = csv.writer(file)
+        for time, objects in enumerate(labels):
+            when: dict[str, float] = {"frame": time} if "T" in image.axes else {}
+            if when and image.interval:
+                when["time_s"] = time * image.interval
+            table = measure(objects, frames.grey(time), image.spacing)
+            if time == 0:
+                rows.writerow([*when, *table])
+            for row in zip(*(column.tolist() for column in table.values()), strict=True):
+                rows.writerow(f"{value:.9g}" for value in (*when.values(), *row))

@@ -17,11 +17,12 @@ from scipy import ndimage
 from ..arrays import Array
 from ..jit import compiled
 from .edges import Edges
-from .grids import enlarge, pool, sample, smooth, stride
+from .grids import enlarge, pool, sample, slope, smooth, stride
 
 _CELLS = 2_000
 _SAMPLES = 3_000
 _FRACTIONS = (3, 6, 12)
+_CLIMB = 2.0
 _GAIN = 0.06  # by how much a freer background must agree better
 
 
@@ -34,7 +35,7 @@ def height_above_background(edges: Edges) -> tuple[Array, float]:
     steep = np.flatnonzero(edges.slope > 0.5 * edges.typical)
     on_edges, anywhere = sample(steep, _SAMPLES), np.arange(0, volume.size, stride(volume.size, _SAMPLES))
     places = np.concatenate([on_edges, anywhere])
-    candidates = np.stack(list(_candidates(cells)))
+    candidates = np.stack(list(_candidates(cells, 14 * edges.sigma / cell)))
     heights = volume.ravel()[places] - _at(candidates, cell, places, *volume.shape[1:])
     slopes, count = edges.slope.ravel()[places], len(on_edges)
 
@@ -42,6 +43,11 @@ def height_above_background(edges: Edges) -> tuple[Array, float]:
     crossed = np.abs(heights - levels) < slopes / 2
     astray = crossed[:, count:] & (slopes[count:] < 0.3 * edges.typical)
     agreement = crossed[:, :count].mean(axis=1) - astray.mean(axis=1) * (volume.size / len(steep))
+    # A background that climbs the edges themselves agrees with all of them, and swallows the objects.
+    bends = np.stack([slope(each - candidates[1]) for each in candidates])
+    bends[0] = 0
+    agreement -= _CLIMB * _at(bends, cell, on_edges, *volume.shape[1:]).mean(axis=1) / (cell * edges.typical)
+    agreement[levels[:, 0] < 0.25 * edges.typical] = -np.inf
     best = 0
     for index in range(1, len(candidates)):
         if agreement[index] > agreement[best] + _GAIN * (0.2 if index == 1 else 1):
@@ -52,7 +58,7 @@ def height_above_background(edges: Edges) -> tuple[Array, float]:
     return height, float(height.ravel()[on_edges].mean())
 
 
-def _candidates(cells: Array) -> Iterator[Array]:
+def _candidates(cells: Array, narrowest: float) -> Iterator[Array]:
     """Flat, quadratic, and the quadratic plus openings by ever smaller boxes."""
     terms = quadratic_terms(cells.shape)
     yield _lower_fit(terms[:1], cells.ravel()).reshape(cells.shape)
@@ -61,7 +67,8 @@ def _candidates(cells: Array) -> Iterator[Array]:
     for fraction in _FRACTIONS:
         side = 2 * math.ceil(max(cells.shape) / fraction / 2) + 1
         sides = [side if size > 1 else 1 for size in cells.shape]
-        yield curved + ndimage.grey_opening(cells - curved, sides, mode="nearest")
+        if side >= narrowest:
+            yield curved + ndimage.grey_opening(cells - curved, sides, mode="nearest")
 
 
 @lru_cache(maxsize=8)

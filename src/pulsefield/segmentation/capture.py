@@ -55,7 +55,7 @@ class Scene(NamedTuple):
 
 def edge_height(height: Array, slope: Array, least: float, sigma: float) -> Array:
     """For each cell, the mean height of the nearby edges that are steeper than `least`."""
-    weights, sums = _edge_sums(height, slope, np.float32(least), CELL)
+    weights, sums = _edge_sums(height, slope, float(least), CELL)
     return spread(sums, weights, 0.02, sigma)
 
 

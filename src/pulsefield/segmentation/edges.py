@@ -30,6 +30,7 @@ class Edges:
     """The slope of the main edges."""
     grain: float
     """The deviation of the noise before smoothing."""
+    sigma: float
 
 
 def find_edges(volume: Array) -> Edges | None:
@@ -65,7 +66,7 @@ def _at(volume: Array, sigma: float, grain: float, crowded: bool = False) -> Edg
     ordered = np.sort(sample(slopes, 4096))
     # The gentle slopes also show noise that is not white, but miss sparse counts.
     gentle = 0.0 if crowded else float(ordered[len(ordered) // 4]) / _LOWER_QUARTILE[axes - 1]
-    noise = max(gentle if grain else 0.0, white, 2.0**-17)
+    noise = max(gentle if volume.size >= _FEWEST_FOR_NOISE else 0.0, white, 2.0**-17)
     _damp_faces(slopes, sigma)
     steep = np.sort(sample(slopes[slopes > SIGNIFICANT * noise], 4096))
     if len(steep) < 2:
@@ -75,7 +76,7 @@ def _at(volume: Array, sigma: float, grain: float, crowded: bool = False) -> Edg
     typical = float(steep[-1])
     for _ in range(6):
         typical = float(steep[np.searchsorted(steep, np.float32(typical / 2)) :].mean())
-    return Edges(level, slopes, noise, typical, grain)
+    return Edges(level, slopes, noise, typical, grain, sigma)
 
 
 def _grain(volume: Array) -> float:

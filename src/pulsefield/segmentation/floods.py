@@ -13,7 +13,7 @@ NEVER = 255
 def ball(radius: float, sides: Array) -> Array:
     """Booleans within `radius` of the centre, for voxels with these sides."""
     axes = [np.arange(-int(radius / side), int(radius / side) + 1) * side for side in sides]
-    return sum(axis**2 for axis in np.meshgrid(*axes, indexing="ij")) <= radius**2
+    return np.square(np.meshgrid(*axes, indexing="ij")).sum(axis=0) <= radius**2
 
 
 def latest(times: Array, footprint: Array) -> Array:
@@ -69,7 +69,7 @@ def joining_times(times: Array, seed: int, most: int) -> Array:
             for place, length, stride in ((x, columns, 1), (y, rows, columns), (z, depth, rows * columns)):
                 for other in (at - stride * (place > 0), at + stride * (place < length - 1)):
                     if not seen[other]:
-                        due = max(np.int64(flat[other]), step)
+                        due = max(flat[other], step)
                         seen[other], following[other], heads[due] = True, heads[due], other
         if size > most:
             break
@@ -82,7 +82,7 @@ def surfaces(joined: Array, levels: Array, faces: Array, reaches: Array) -> Arra
 
     Across each axis, a voxel has the area `faces`, and the fall is taken `reaches` voxels to either side.
     """
-    depth, rows, columns = joined.shape
+    _, rows, columns = joined.shape
     times, values, changes = joined.ravel(), levels.ravel(), np.zeros((3, NEVER + 1))
     for at in np.flatnonzero(times < NEVER):
         line, x = divmod(at, columns)

@@ -55,7 +55,7 @@ def genetic(stimulus: Array, threads: int | None = None) -> Array:
         # Binary entropy rises as the share that has fired nears one half.
         return -abs(_most_even(model, small, threads).mean() - 0.5)
 
-    return _most_even(evolve(Simplified(w="cortical"), _GENES, fitness, 8, 0), stimulus, threads)
+    return _most_even(evolve(Simplified(w="cortical"), _GENES, fitness, 5, 0), stimulus, threads)
 
 
 def _most_even(model: Model, stimulus: Array, threads: int | None) -> Array:

@@ -125,7 +125,8 @@ def _pool(volume: Array, deep: int, high: int, wide: int) -> Array:
 def enlarge(cells: Array, cell: int | Sequence[int], shape: Sequence[int]) -> Array:
     """The inverse of `pool`: linear interpolation between the cells' centres."""
     out = np.empty(shape, np.float32)
-    _enlarge(cells, *_three(cell), out)
+    deep, high, wide = _three(cell)
+    _enlarge(cells, deep, high, wide, out)
     return out
 
 
@@ -161,7 +162,7 @@ def _enlarge(cells: Array, deep: int, high: int, wide: int, out: Array) -> None:
 def spread(sums: Array, weights: Array, doubt: float, sigma: float = 1.0) -> Array:
     """A local weighted mean everywhere. Where the weights are below `doubt`, a wider mean takes over."""
     if weights.size <= 64:
-        wider = np.float32(sums.sum() / max(weights.sum(), 1e-30))
+        wider: Any = np.float32(sums.sum() / max(weights.sum(), 1e-30))
     else:
         wider = enlarge(spread(pool(sums, 3), pool(weights, 3), doubt / 9), 3, weights.shape)
     return (smooth(sums, sigma) + doubt * wider) / (smooth(weights, sigma) + doubt)

@@ -78,7 +78,7 @@ class Search:
             self.volume_range,
         )
         lateness = pool(np.minimum(core, STEPS + 1).astype(np.float32), self.cell)
-        lateness = smooth(lateness, (0.12 * self.size / (self.cell * self.sides)).tolist())
+        lateness = smooth(lateness, (0.12 * self.size / (self.sides * self.cell)).tolist())
         axes = zip(lateness.shape, self.cell, core.shape, strict=True)
         centres = [np.minimum(np.arange(cells) * cell + cell // 2, size - 1) for cells, cell, size in axes]
         grid = np.ix_(*centres)

@@ -100,7 +100,7 @@ def segment(
         stimulus = preset_stimulus(image, method, foreground, channel_axis, data_range)
         if not stimulus.any():
             return np.zeros(stimulus.shape, bool)
-        options = preset.options | {"data_range": None}
+        options: dict[str, Any] = preset.options | {"data_range": None}
         return run(preset.model, stimulus, record="first", threads=threads, **options).first > 0
     method, dark = _chosen(method, foreground)
     stimulus = to_stimulus(image, channel_axis, data_range)

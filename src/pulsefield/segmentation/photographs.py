@@ -117,10 +117,10 @@ def _unlikeness(graph: RegionGraph, usual_edge: float) -> Array:
     areas, (a, b), (lengths, strengths) = graph.sums[:, 0], graph.pairs.T, graph.borders.T
     roots = np.sqrt(graph.sums[:, 1:] / areas[:, None])
     distance = np.square(roots[a] - roots[b]).sum(axis=1)
-    border = (strengths / lengths + 1) / (usual_edge + 1)
+    border = np.minimum((strengths / lengths + 1) / (usual_edge + 1), 5)
     size = areas[a] * areas[b] / (areas[a] + areas[b])
     # A strip along a border is the blur between two regions, not a third.
-    breadth = np.minimum(size / lengths / 4, 1)
+    breadth = np.minimum(size / lengths / 5, 1)
     return distance * border**1.5 * (50 * size / areas.sum()) ** 0.55 * breadth**3
 
 
@@ -128,8 +128,8 @@ def _unlikeness(graph: RegionGraph, usual_edge: float) -> Array:
 def _nearest_colour(labels: Array, small: Array, full: Array, cell: int) -> Array:
     """Full-size labels: each pixel takes that of the likest of the four cells around it."""
     out = np.empty(full.shape[1:], np.int32)
-    for y in range(out.shape[0]):
-        for x in range(out.shape[1]):
+    for y in range(full.shape[1]):
+        for x in range(full.shape[2]):
             least = np.inf
             for corner in range(4):
                 j = min(max((y - cell // 2) // cell + corner // 2, 0), labels.shape[0] - 1)

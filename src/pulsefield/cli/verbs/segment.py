@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from ... import io
-from ...errors import OutputError, check_choice
+from ...errors import check_choice
 from ..batch import Item, run_batch
 from ..options import Channel, Force, Inputs, Json, Output, Threads
+
+Foreground = Annotated[
+    Literal["bright", "dark"] | None, Option(help="What the objects are: bright, or dark for a document.")
+]
+Overlay = Annotated[bool, Option("--overlay", help="Also save the picture with the result marked.")]
+Table = Annotated[bool, Option("--csv", help="Also save measurements, in the file's physical units.")]
 
 
 def command(
     inputs: Inputs,
     output: Output,
     method: Annotated[
-        str | None, Option(metavar="NAME", help="spcnn (the default), max-entropy or cross-entropy.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="adaptive (the default), document, spcnn, max-entropy, cross-entropy, genetic, "
+            "fast-linking-scm, mean, histogram-entropy or otsu.",
+        ),
     ] = None,
-    foreground: Annotated[Literal["bright", "dark"], Option(help="What the objects are.")] = "bright",
-    overlay: Annotated[
-        bool, Option("--overlay", help="Also save the picture with the objects marked.")
-    ] = False,
+    foreground: Foreground = None,
+    preset: Annotated[
+        Path | None, Option(metavar="FILE", help="A network fitted by pulsefield tune.")
+    ] = None,
+    labels: Annotated[bool, Option("--labels", help="Save numbered objects instead of a mask.")] = False,
+    split: Annotated[bool, Option("--split", help="Part touching objects. Implies --labels.")] = False,
+    table: Table = False,
+    overlay: Overlay = False,
     channel: Channel = None,
     threads: Threads = None,
     force: Force = False,
@@ -29,32 +45,44 @@ def command(
 ) -> None:
     """Separate objects from their background, and save the mask.
 
-    Example: pulsefield segment cells.tif -o mask.png --overlay
+    Example: pulsefield segment cells.tif -o out --split --csv --overlay
     """
-    from ...io.formats import JPEG, by_suffix
-    from ...segmentation import DEFAULT_METHOD, METHODS, segment
-    from .. import views
+    import numpy as np
+
+    from ... import presets
+    from ...segmentation import DEFAULT_METHOD, METHODS, label_objects, segment
+    from .. import labelled, views
     from ..frames import Frames
 
-    method = method or DEFAULT_METHOD
+    method, numbered = method or DEFAULT_METHOD, labels or split
     check_choice("method", method, METHODS)
+    network = None if preset is None else presets.load(preset)
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
         frames = Frames(io.read_image(item.source), channel)
-        suffix = io.lossless_suffix(frames.blank(bool))
-        mask_path = item.output("mask", suffix)
-        if by_suffix(mask_path) is JPEG:
-            raise OutputError(f"cannot write {mask_path}: JPEG would blur the mask; use {suffix}")
+        blank = frames.blank(np.uint16 if numbered else bool)
+        path = labelled.claim_exact(item, "labels" if numbered else "mask", blank)
         overlay_path = item.extra("overlay", ".png") if overlay else None
-        scale: dict[str, Any] = {"channel_axis": frames.channel_axis, "data_range": frames.data_range}
+        table_path = item.extra("objects", ".csv") if table else None
+        options: dict[str, Any] = {"channel_axis": frames.channel_axis, "data_range": frames.data_range}
         mask = frames.map(
-            lambda pixels: segment(pixels, method, foreground, threads=threads, **scale), item.progress
+            lambda pixels: segment(pixels, method, foreground, preset=network, threads=threads, **options),
+            item.progress,
         )
-        io.write_image(mask_path, mask, force=force)
+        masks, share = mask.pixels if "T" in mask.axes else [mask.pixels], float(mask.pixels.mean())
+        summary, facts = f"{share:.1%} foreground", {"method": method, "foreground_share": share}
+        if numbered or table:
+            objects = labelled.narrowed(label_objects(m, split=split, spacing=mask.spacing) for m in masks)
+            count = sum(int(each.max()) for each in objects)
+            summary, facts = f"{count:,} objects, {summary}", facts | {"objects": count}
+        if not share:
+            item.warnings.append("no edge stands clear of the noise; --method otsu always gives a mask")
+        io.write_image(path, frames.join(objects) if numbered else mask, force=force)
+        if table_path:
+            labelled.write_table(table_path, frames, objects, force)
         if overlay_path:
-            first = mask.pixels[0] if "T" in mask.axes else mask.pixels
-            io.write_image(overlay_path, views.overlay(frames.grey(0), first), force=force)
-        share = float(mask.pixels.mean())
-        return f"{share:.1%} foreground", {"method": method, "foreground_share": share}
+            shown = objects[0] if numbered else masks[0]
+            io.write_image(overlay_path, views.overlay(frames.grey(0), shown), force=force)
+        return summary, facts
 
-    run_batch(work, inputs, output, force=force, as_json=as_json)
+    run_batch(work, inputs, output, force=force, as_json=as_json, also_read=[preset])

@@ -1,0 +1,98 @@
+"""Chain codes along the cracks between pixels, so that a border of two regions is sent once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from ..jit import compiled
+from .bits import NUMBER, Coder, code_bit, code_number, exhausted, int64, is_reading
+
+_HISTORY = 81  # the last four moves: straight, left or right
+_GAPS, _STARTS, _TURNS = 0, NUMBER, NUMBER + 4
+CONTEXTS = _TURNS + 7 * _HISTORY
+_DOWN, _ACROSS = (0, 1, 0, -1), (1, 0, -1, 0)  # east, south, west, north
+
+
+def cracks_of(labels: Array) -> Array:
+    """For each corner of a pixel, whether a border leaves it eastwards (plane 0) or southwards (plane 1)."""
+    cracks = no_cracks(*labels.shape)
+    if min(labels.shape) > 1:
+        cracks[0, 1:-1, :-1] = labels[1:] != labels[:-1]
+        cracks[1, :-1, 1:-1] = labels[:, 1:] != labels[:, :-1]
+    return cracks
+
+
+def no_cracks(rows: int, columns: int) -> Array:
+    return np.zeros((2, rows + 1, columns + 1), np.uint8)
+
+
+@compiled
+def code_contours(coder: Coder, cracks: Array) -> None:
+    """Each chain network is a gap to its first corner, then the ways on from every corner that it reaches."""
+    rows, columns = cracks.shape[1] - 1, cracks.shape[2] - 1
+    visited = np.zeros((rows + 1, columns + 1), np.bool_)
+    corners, at = (rows - 1) * (columns - 1), 0
+    while at < corners and not exhausted(coder):
+        gap = 0 if is_reading(coder) else _gap(cracks, visited, at)
+        at += code_number(coder, int64(_GAPS), gap)
+        if at < corners:
+            _follow(coder, cracks, visited, 1 + at // (columns - 1), 1 + at % (columns - 1))
+        at += 1
+
+
+@compiled
+def _gap(cracks: Array, visited: Array, start: int) -> int:
+    width = cracks.shape[2] - 2
+    corners = (cracks.shape[1] - 2) * width
+    for at in range(start, corners):
+        y, x = 1 + at // width, 1 + at % width
+        if not visited[y, x] and (cracks[0, y, x] or cracks[1, y, x] or cracks[0, y, x - 1]):
+            return at - start
+    return corners - start
+
+
+@compiled
+def _follow(coder: Coder, cracks: Array, visited: Array, top: int, left: int) -> None:
+    rows, columns = cracks.shape[1] - 1, cracks.shape[2] - 1
+    pending = [(top, left, -1, 0)]
+    while pending and not exhausted(coder):
+        y, x, heading, history = pending.pop()
+        if visited[y, x] or not (0 < y < rows and 0 < x < columns):
+            continue
+        visited[y, x] = True
+        found = 0  # the ways on so far, as a path through a binary tree
+        for move in range(4 if heading < 0 else 3):
+            way = move if heading < 0 else (heading + (0, 3, 1)[move]) % 4
+            j, i = y + _DOWN[way], x + _ACROSS[way]
+            crack = way % 2, min(y, j), min(x, i)
+            if not visited[j, i]:
+                context = _STARTS + move if heading < 0 else _TURNS + 7 * history + found
+                # A border never just ends.
+                forced = heading >= 0 and found == 3
+                cracks[crack] = 1 if forced else code_bit(coder, context, int64(cracks[crack]))
+                if cracks[crack]:
+                    pending.append((j, i, way, 0 if heading < 0 else (3 * history + move) % _HISTORY))
+            found = 2 * found + 1 + int64(cracks[crack])
+
+
+@compiled
+def enclosed(cracks: Array) -> Array:
+    """Label the areas that the cracks part, from 0, in the order of their first pixels."""
+    rows, columns = cracks.shape[1] - 1, cracks.shape[2] - 1
+    labels, stack, count = np.full((rows, columns), -1, np.int32), np.empty(rows * columns, np.int32), 0
+    for start in range(rows * columns):
+        if labels[start // columns, start % columns] >= 0:
+            continue
+        labels[start // columns, start % columns], stack[0], size = count, start, 1
+        while size:
+            size -= 1
+            y, x = divmod(int64(stack[size]), columns)
+            for way in range(4):
+                j, i = y + _DOWN[way], x + _ACROSS[way]
+                inside = 0 <= j < rows and 0 <= i < columns
+                if inside and labels[j, i] < 0 and not cracks[1 - way % 2, max(y, j), max(x, i)]:
+                    labels[j, i], stack[size] = count, j * columns + i
+                    size += 1
+        count += 1
+    return labels

@@ -1,0 +1,49 @@
+"""From bytes to a picture. Nothing here runs a network or calls a linear algebra library."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .bits import Coder, exhausted, reader
+from .container import Header, damaged, unpack
+from .contours import code_contours, enclosed, no_cracks
+from .layout import lay_out
+from .pieces import code_pieces, no_plan
+from .polynomials import new_basis
+from .seams import soften
+
+
+def decode(data: bytes) -> Array:
+    """The picture that `encode` coded, in its dtype: (rows, columns), or (rows, columns, 3) for colour.
+
+    Truncated or altered data is an `InputError`.
+    """
+    header, coder, labels = _open(data)
+    planes = np.zeros((header.channels, *labels.shape))
+    pieces = code_pieces(
+        coder, lay_out(labels), no_plan(header.channels), header.step, new_basis(labels.shape), planes
+    )
+    _check(coder)
+    return header.to_pixels(soften(planes, labels, pieces, header.step, header.weights))
+
+
+def decode_regions(data: bytes) -> Array:
+    """The regions of a coded picture, labelled from 1."""
+    return _open(data)[2] + 1
+
+
+def _open(data: bytes) -> tuple[Header, Coder, Array]:
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise InputError(f"decode takes bytes, not {type(data).__name__}: read the file first")
+    header, payload = unpack(bytes(data))
+    coder, cracks = reader(payload), no_cracks(header.rows, header.columns)
+    code_contours(coder, cracks)
+    _check(coder)
+    return header, coder, enclosed(cracks)
+
+
+def _check(coder: Coder) -> None:
+    if exhausted(coder):
+        raise damaged("its stream ends early")

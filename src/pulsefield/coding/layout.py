@@ -1,0 +1,68 @@
+"""Pixels in Z-order within each region, so that every cell of a region's quadtree is one run of them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..jit import compiled
+from .bits import int64
+
+SMALLEST_CELL = 2
+"""Cells of 2**this pixels a side are never split: the polynomials span them."""
+
+
+class Layout(NamedTuple):
+    labels: Array
+    starts: Array
+    """Where each region's run begins, and last the number of pixels."""
+    codes: Array
+    """The bits of each pixel's row and column, interleaved."""
+    ys: Array
+    xs: Array
+
+
+def lay_out(labels: Array) -> Layout:
+    rows, columns = labels.shape
+    keys = labels.astype(np.int64) << 32
+    keys |= _spaced(rows)[:, None] << 1
+    keys |= _spaced(columns)
+    keys = keys.ravel()
+    keys.sort()
+    codes = keys.astype(np.uint32)
+    starts = np.append(0, np.bincount(labels.ravel()).cumsum())
+    return Layout(labels, starts, codes, _gathered(codes >> 1), _gathered(codes))
+
+
+def _spaced(count: int) -> Array:
+    bits = np.arange(count)
+    for shift, mask in ((8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555)):
+        bits = (bits | bits << shift) & mask
+    return bits
+
+
+def _gathered(codes: Array) -> Array:
+    bits = codes & 0x55555555
+    for shift, mask in ((1, 0x33333333), (2, 0x0F0F0F0F), (4, 0x00FF00FF), (8, 0x0000FFFF)):
+        bits = (bits | bits >> shift) & mask
+    return bits.astype(np.uint16)
+
+
+@compiled
+def cell_level(codes: Array, start: int, stop: int) -> int:
+    """The smallest aligned square around a run has 2**level pixels a side."""
+    differing, level = int64(codes[start] ^ codes[stop - 1]), 0
+    while differing >> 2 * level:
+        level += 1
+    return level
+
+
+@compiled
+def last_quarter(codes: Array, start: int, stop: int, level: int) -> int:
+    """Where the last occupied quarter of the square of `level` begins, within a run."""
+    shift = 2 * (level - 1)
+    return start + int64(
+        np.searchsorted(codes[start:stop], np.uint32(int64(codes[stop - 1]) >> shift << shift))
+    )

@@ -1,0 +1,146 @@
+"""The syntax of the regions' interiors: quadtree splits, orders and quantised coefficients."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..jit import compiled
+from . import contours
+from .bits import EVEN, NUMBER, Coder, code_bit, code_number, code_signed, exhausted, int64, is_reading
+from .layout import SMALLEST_CELL, Layout, cell_level, last_quarter
+from .polynomials import (
+    MAX_ORDER,
+    TERMS,
+    X_POWER,
+    Y_POWER,
+    Basis,
+    fits,
+    frame,
+    orthonormalise,
+    paint,
+    terms_up_to,
+)
+
+ROUNDING = 0.36
+"""A coefficient rounds up only this near the next level, since zeros and small levels are cheap."""
+
+_SPLITS = contours.CONTEXTS
+_ORDERS = _SPLITS + 3 * 17
+_MEANS = _ORDERS + 2 * 4 * 3 * MAX_ORDER
+_ZEROS = _MEANS + 2 * 3 * NUMBER
+_SIZES = _ZEROS + 2 * 3 * 4 * 5
+
+
+class Plan(NamedTuple):
+    """The encoder's choice for each cell of the full quadtrees, in preorder. The decoder's is empty."""
+
+    split: Array
+    orders: Array
+    coefficients: Array
+    after: Array
+    """The next cell that is not inside this one."""
+
+
+def no_plan(channels: int) -> Plan:
+    orders, coefficients = np.zeros((1, channels), np.int8), np.zeros((1, channels, TERMS), np.float32)
+    return Plan(np.zeros(1, bool), orders, coefficients, np.zeros(1, np.int64))
+
+
+@compiled
+def code_pieces(coder: Coder, layout: Layout, plan: Plan, step: float, basis: Basis, planes: Array) -> Array:
+    """Code all regions, and paint them into `planes`. Returns the number of each pixel's piece."""
+    pieces = np.full(layout.labels.shape, -1, np.int32)
+    cell, count, last_level, last_order = 0, 0, 0, 0
+    levels, values = np.zeros(TERMS, np.int64), np.zeros(TERMS)
+    for region in range(len(layout.starts) - 1):
+        pending = [(layout.starts[region], layout.starts[region + 1])]
+        while pending and not exhausted(coder):
+            start, stop = pending.pop()
+            level = cell_level(layout.codes, start, stop)
+            context = _SPLITS + 3 * level + min(max(level - last_level, 0), 2)
+            if level > SMALLEST_CELL and code_bit(coder, context, int64(plan.split[cell])):
+                while stop > start:
+                    quarter = last_quarter(layout.codes, start, stop, level)
+                    pending.append((quarter, stop))
+                    stop = quarter
+                cell += not is_reading(coder)
+                continue
+            ys, xs = layout.ys[start:stop], layout.xs[start:stop]
+            frame(basis, ys, xs)
+            ready = -1
+            for channel in range(len(planes)):
+                chroma, wanted = min(channel, 1), plan.coefficients[cell, channel]
+                context = _ORDERS + MAX_ORDER * (
+                    12 * chroma + 3 * min(max(level - 2, 0), 3) + last_order // 3
+                )
+                order = 0
+                while order < min(MAX_ORDER, basis.box[2] + basis.box[3] - 2) and code_bit(
+                    coder, context + order, int64(plan.orders[cell, channel] > order)
+                ):
+                    order += 1
+                _code_terms(coder, basis.box, wanted, step, order, chroma, levels)
+                if order > ready:
+                    orthonormalise(basis, ys, xs, order)
+                    ready = order
+                for term in range(TERMS):
+                    values[term] = levels[term] * step
+                paint(basis, ys, xs, values, order, planes[channel])
+                guess, kind = _guess_mean(layout.labels, pieces, planes[channel], ys, xs)
+                context = _MEANS + NUMBER * (3 * chroma + (2 if kind == 0 else min(order, 1)))
+                root = np.sqrt(len(ys))
+                change = code_signed(coder, context, _quantised(wanted[0] - guess * root, step, 0.42))
+                for pixel in range(len(ys)):
+                    planes[channel, ys[pixel], xs[pixel]] += guess + change * step / root
+                last_order = order
+            for pixel in range(len(ys)):
+                pieces[ys[pixel], xs[pixel]] = count
+            cell, count, last_level = plan.after[cell], count + 1, level
+    return pieces
+
+
+@compiled
+def _quantised(value: float, step: float, rounding: float) -> int:
+    size = int64(min(abs(value) / step + rounding, 2.0**46))
+    return -size if value < 0 else size
+
+
+@compiled
+def _code_terms(
+    coder: Coder, box: Array, wanted: Array, step: float, order: int, chroma: int, levels: Array
+) -> None:
+    """Set `levels` for all terms but the mean. The sizes of terms one degree lower are the context."""
+    levels[:] = 0
+    for term in range(1, terms_up_to(order)):
+        if not fits(box, term):
+            continue
+        i, j = X_POWER[term], Y_POWER[term]
+        degree = i + j
+        near = (abs(levels[term - degree]) if i else 0) + (abs(levels[term - degree - 1]) if j else 0)
+        near = (near if i and j else 2 * near) + (abs(levels[term - 1]) if j else 0)
+        busy = min(near, 2) + (near > 3) + (near > 7)
+        place = (
+            12 * chroma
+            + 4 * min(order - degree, 2)
+            + (0 if degree == 1 else 1 + (degree > 3) if i and j else 3)
+        )
+        level = _quantised(np.float64(wanted[term]), step, ROUNDING)
+        if code_bit(coder, _ZEROS + 5 * place + busy, int64(level != 0)):
+            context = _SIZES + NUMBER * (min(order - degree, 2) * 5 + (busy if degree > 1 else 3))
+            size = 1 + code_number(coder, context, max(abs(level) - 1, 0))
+            levels[term] = -size if code_bit(coder, int64(EVEN), int64(level < 0)) else size
+
+
+@compiled
+def _guess_mean(labels: Array, pieces: Array, plane: Array, ys: Array, xs: Array) -> tuple[float, int]:
+    """The mean that joins a piece smoothly to finished pixels of its region, and how many it touches."""
+    total, count = 0.0, 0
+    for pixel in range(len(ys)):
+        y, x = int64(ys[pixel]), int64(xs[pixel])
+        for j, i in ((y - 1, x), (y, x - 1)):
+            if j >= 0 and i >= 0 and pieces[j, i] >= 0 and labels[j, i] == labels[y, x]:
+                total += plane[j, i] - plane[y, x]
+                count += 1
+    return total / max(count, 1), count

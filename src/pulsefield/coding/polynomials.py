@@ -1,0 +1,148 @@
+"""Orthonormal polynomials on any set of pixels.
+
+Gram-Schmidt on the monomials is the Cholesky factor of their moments. All of it is additions,
+products, quotients and square roots in a fixed order, which IEEE 754 makes the same on every processor.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..jit import compiled
+from .bits import int64
+
+MAX_ORDER = 7
+TERMS = (MAX_ORDER + 1) * (MAX_ORDER + 2) // 2
+X_POWER = np.array([degree - j for degree in range(MAX_ORDER + 1) for j in range(degree + 1)])
+Y_POWER = np.array([j for degree in range(MAX_ORDER + 1) for j in range(degree + 1)])
+
+_POWERS = 2 * MAX_ORDER + 2
+_VANISHING = 1e-6
+
+
+class Basis(NamedTuple):
+    """Room for the basis of one piece at a time."""
+
+    box: Array
+    """Top, left, height and width."""
+    x_powers: Array
+    y_powers: Array
+    rows: Array
+    moments: Array
+    factor: Array
+    """Lower triangular. A term that the piece cannot tell from earlier ones has a zero column."""
+
+
+def new_basis(shape: tuple[int, ...]) -> Basis:
+    rows, columns = shape
+    tables = (np.zeros((size, _POWERS)) for size in (columns, rows, rows, _POWERS))
+    return Basis(np.zeros(4, np.int64), *tables, np.zeros((TERMS, TERMS)))  # type: ignore[call-arg]
+
+
+@compiled
+def terms_up_to(order: int) -> int:
+    return (order + 1) * (order + 2) // 2
+
+
+@compiled
+def frame(basis: Basis, ys: Array, xs: Array) -> None:
+    box = basis.box
+    box[0], box[1] = ys.min(), xs.min()
+    box[2], box[3] = ys.max() - box[0] + 1, xs.max() - box[1] + 1
+
+
+@compiled
+def fits(box: Array, term: int) -> bool:
+    """Whether a piece is wide and high enough for a term."""
+    return X_POWER[term] < box[3] and Y_POWER[term] < box[2]
+
+
+@compiled
+def orthonormalise(basis: Basis, ys: Array, xs: Array, order: int) -> None:
+    """Factor the moments of a framed piece. Its coordinates run from -1 to 1 over the box."""
+    box, x_powers, y_powers, rows, moments, factor = basis
+    top, left, height, width = box[0], box[1], box[2], box[3]
+    for table, size in ((x_powers, width), (y_powers, height)):
+        for at in range(size):
+            table[at, 0] = 1
+            for power in range(1, _POWERS):
+                table[at, power] = table[at, power - 1] * ((2 * at + 1 - size) / size)
+    rows[:height] = 0
+    for pixel in range(len(ys)):
+        y, x = ys[pixel] - top, xs[pixel] - left
+        for power in range(_POWERS):
+            rows[y, power] += x_powers[x, power]
+    _sum_rows(basis, 2 * order)
+    for k in range(terms_up_to(order)):
+        factor[k, k] = 0
+        if not fits(box, k):
+            continue
+        whole = rest = moments[2 * Y_POWER[k], 2 * X_POWER[k]]
+        for m in range(k):
+            total = 0.0
+            if factor[m, m] > 0:
+                total = moments[Y_POWER[k] + Y_POWER[m], X_POWER[k] + X_POWER[m]]
+                for n in range(m):
+                    total -= factor[k, n] * factor[m, n]
+                total /= factor[m, m]
+            factor[k, m] = total
+            rest -= total * total
+        if rest > _VANISHING * whole:
+            factor[k, k] = np.sqrt(rest)
+
+
+@compiled
+def _sum_rows(basis: Basis, order: int) -> None:
+    box, _, y_powers, rows, moments, _ = basis
+    moments[:] = 0
+    for y in range(box[2]):
+        for j in range(order + 1):
+            weight = y_powers[y, j]
+            for i in range(_POWERS):
+                moments[j, i] += weight * rows[y, i]
+
+
+@compiled
+def project(basis: Basis, ys: Array, xs: Array, plane: Array, out: Array) -> float:
+    """Set all the coefficients of a plane on the piece, and return its sum of squares."""
+    box, x_powers, _, rows, moments, factor = basis
+    rows[: box[2]] = 0
+    energy = 0.0
+    for pixel in range(len(ys)):
+        y, x, value = ys[pixel] - box[0], xs[pixel] - box[1], plane[ys[pixel], xs[pixel]]
+        energy += value * value
+        for power in range(MAX_ORDER + 1):
+            rows[y, power] += value * x_powers[x, power]
+    _sum_rows(basis, int64(MAX_ORDER))
+    for k in range(TERMS):
+        out[k] = 0
+        if factor[k, k] > 0:
+            total = moments[Y_POWER[k], X_POWER[k]]
+            for m in range(k):
+                total -= factor[k, m] * out[m]
+            out[k] = total / factor[k, k]
+    return energy
+
+
+@compiled
+def paint(basis: Basis, ys: Array, xs: Array, coefficients: Array, order: int, plane: Array) -> None:
+    """Set the piece to a sum of its polynomials. The coefficients become those of the monomials."""
+    box, x_powers, y_powers, rows, _, factor = basis
+    count = terms_up_to(order)
+    for k in range(count - 1, -1, -1):
+        coefficients[k] = coefficients[k] / factor[k, k] if factor[k, k] > 0 else 0.0
+        if factor[k, k] > 0:
+            for m in range(k):
+                coefficients[m] -= factor[k, m] * coefficients[k]
+    rows[: box[2]] = 0
+    for y in range(box[2]):
+        for k in range(count):
+            rows[y, X_POWER[k]] += coefficients[k] * y_powers[y, Y_POWER[k]]
+    for pixel in range(len(ys)):
+        y, x, total = ys[pixel] - box[0], xs[pixel] - box[1], 0.0
+        for power in range(order + 1):
+            total += rows[y, power] * x_powers[x, power]
+        plane[ys[pixel], xs[pixel]] = total

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+from segmentation.phantoms import dice, page, spots
+
+import pulsefield as pf
+from pulsefield.segmentation import grids, label_objects, measure, tune
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"noise": 0.5, "radius": 12},
+        {"radius": 2.5, "count": 4, "noise": 0.08},
+        {"radius": 50, "count": 2},
+        {"radius": 3, "count": 500},
+        {"shape": (24, 48, 48), "radius": 6, "noise": 0.2},
+    ],
+)
+@pytest.mark.parametrize("ramp", [0, 2])
+def test_objects_under_shading_and_noise(options, ramp):
+    image, truth = spots(**options)
+    image += np.linspace(0, ramp, image.shape[-1])
+    assert dice(pf.segment(image), truth) > 0.88
+    assert dice(pf.segment(-image, foreground="dark"), truth) > 0.88
+
+
+@pytest.mark.parametrize("method", ["adaptive", "document"])
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_and_shading_hold_no_objects(method, seed):
+    rng, shape = np.random.default_rng(seed), (150, 200)
+    noise, ramp = rng.normal(size=shape), np.linspace(0, 30, 200)
+    blurred, counts = ndimage.gaussian_filter(noise, 1), rng.poisson(0.5, shape)
+    for image in (noise, noise + ramp, noise.clip(0), blurred, counts, rng.random(shape), 0 * noise + ramp):
+        assert not pf.segment(image, method).any()
+
+
+def test_a_hot_pixel_hides_nothing():
+    image, truth = spots()
+    image[3, 3] = 200
+    assert dice(pf.segment(image), truth) > 0.95
+
+
+@pytest.mark.parametrize("shape", [(1, 90), (90, 1), (2, 50), (8, 8), (2, 2, 30), (3, 40, 1), (70,)])
+def test_narrow_images(shape):
+    truth = np.indices(shape)[np.argmax(shape)] >= max(shape) // 2
+    image = truth + np.random.default_rng(0).normal(0, 0.01, shape)
+    np.testing.assert_array_equal(pf.segment(image, channel_axis=None), truth)
+
+
+@pytest.mark.parametrize("size", [24, 90])
+def test_stained_and_faded_pages(size):
+    image, truth = page(size)
+    assert dice(pf.segment(image, "document"), truth) > 0.88
+    assert dice(pf.segment(1 - image, "document", "bright"), truth) > 0.88
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 9), (1, 12, 7), (6, 9, 12)])
+def test_filters_match_scipy(shape):
+    volume = np.random.default_rng(0).random(shape, np.float32)
+    blurred = ndimage.gaussian_filter(volume, 1.3, mode="nearest", radius=4)
+    np.testing.assert_allclose(grids.smooth(volume, 1.3), blurred, atol=1e-6)
+    steps = [ndimage.correlate1d(volume, [-1, 0, 1], axis, mode="nearest") for axis in range(3)]
+    np.testing.assert_allclose(grids.slope(volume), np.linalg.norm(steps, axis=0), atol=1e-6)
+    large = ndimage.zoom(volume, 3, order=1, mode="nearest", grid_mode=True)
+    np.testing.assert_allclose(grids.enlarge(volume, 3, large.shape), large, atol=1e-6)
+    np.testing.assert_allclose(grids.pool(np.kron(volume, np.ones((3, 3, 3), "f")), 3), volume, atol=1e-6)
+
+
+def test_splitting_parts_only_necks():
+    y, x = np.indices((60, 120))
+    pair = (np.hypot(y - 20, x - 20) < 12) | (np.hypot(y - 24, x - 39) < 10)
+    mask = pair | (np.hypot((y - 30) / 9, (x - 88 + 0.3 * y) / 25) < 1)
+    mask[30, 80] = False
+    labels = label_objects(mask, split=True)
+    assert (label_objects(mask).max(), labels.max()) == (2, 3)
+    assert labels[20, 20] != labels[24, 39]
+    np.testing.assert_array_equal(labels > 0, mask)
+
+
+def test_measurements_of_an_ellipsoid():
+    sides = 0.4, 0.1, 0.2
+    z, y, x = (axis * side for axis, side in zip(np.indices((30, 80, 50)), sides, strict=True))
+    inside = ((z - 6) / 5) ** 2 + ((y - 4) / 2) ** 2 + ((x - 5) / 3) ** 2 < 1
+    table = {name: column.item() for name, column in measure(7 * inside, x, sides).items()}
+    expected = {"label": 7, "volume_mm3": 40 * np.pi, "z_mm": 6, "y_mm": 4, "x_mm": 5, "mean_level": 5}
+    expected |= {"major_axis_mm": 10, "minor_axis_mm": 4, "touches_border": 0}
+    assert {name: table[name] for name in expected} == pytest.approx(expected, rel=0.02)
+
+
+def test_tuning_learns_a_convention_that_holds_on_a_new_image():
+    def cores(seed):
+        image, truth = spots((80, 80), count=6, seed=seed)
+        return ndimage.gaussian_filter(image, 2), ndimage.binary_erosion(truth, iterations=2, border_value=1)
+
+    (image, truth), (new, new_truth) = cores(0), cores(1)
+    tuned = tune([image], [truth], generations=2)
+    assert dice(pf.segment(image, preset=tuned), truth) == pytest.approx(tuned.dice)
+    assert dice(pf.segment(new, preset=tuned), new_truth) > dice(pf.segment(new), new_truth) + 0.05
+    assert tune([image], [truth], generations=2).model.beta == tuned.model.beta
