@@ -171,9 +171,7 @@ def growth(faces, labels):
             )
             return [count, f"{took:.1f}", f"{load:.2f}", f"{1000 * query:.0f}", path.stat().st_size >> 20]
 
-    print_table(
-        ["Pictures", "Enrol and save (s)", "Load (s)", "Query (ms)", "MiB"], map(row, (2500, 5000, 10000))
-    )
+    print_table(["Pictures", "Enrol and save (s)", "Load (s)", "Query (ms)", "MiB"], map(row, (2500, 10000)))
 
 
 def main():

@@ -6,6 +6,7 @@ python benchmarks/textures.py --data BRODATZ
 from __future__ import annotations
 
 import argparse
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -61,6 +62,7 @@ def main():
     )
     parser.add_argument("--queries", type=int, default=3, help="of each class in each column")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "The number of unique classes")
     images, labels = read_classes(options.data)
     images = [images[index] for index in np.unique(labels, return_index=True)[1]]
     rng, truth = np.random.default_rng(0), np.arange(len(images)).repeat(options.queries)

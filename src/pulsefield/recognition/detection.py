@@ -18,8 +18,9 @@ from .stacks import grey_picture, resized
 
 SMALLEST_FACE = 16
 VOTERS = 15
-_SEARCH_SIDES = (200, 480)
-"""Longest sides at which to look. The larger, for small faces, is tried if the smaller shows none."""
+_SEARCHES = ((200, 4), (480, 12))
+"""Longest sides at which to look, and the windows that must agree. The second search, for small faces, is
+made if the first finds none; it tries far more windows, so it asks for more."""
 _HEAD = (1.42, 1.17, -0.07)
 """Height and width of a head from hair to chin, and its centre's drop, in sides of the detector's square."""
 _CROPPED = 0.55
@@ -78,7 +79,14 @@ def framed(grey: Array, framing: Framing) -> Array:
         usual = framing[grey.shape]
         return (_detect(grey) or usual).crop(grey) if usual else grey
     box = _detect(grey)
-    return box.crop(grey) if box and _is_small(box, grey.shape) else grey
+    return box.crop(grey) if box and _is_small(box, grey.shape) and not _fills_the_frame(grey) else grey
+
+
+def _fills_the_frame(grey: Array) -> bool:
+    """The detector misses a tightly cropped face unless it has a margin, and may take a part for one."""
+    small = resized(grey, *(max(1, round(side * 64 / max(grey.shape))) for side in grey.shape))
+    box = _detect(np.pad(small, 12, "edge"))
+    return box is not None and not _is_small(box, small.shape)
 
 
 def _is_small(box: Box, shape: tuple[int, ...]) -> bool:
@@ -91,12 +99,12 @@ def _cascade() -> Any:
 
 
 def _detect(grey: Array) -> Box | None:
-    for longest in _SEARCH_SIDES:
+    for longest, agreeing in _SEARCHES:
         shrink = max(1.0, max(grey.shape) / longest)
         small = resized(grey, *(max(1, round(side / shrink)) for side in grey.shape))
         if min(small.shape) >= 24:
             found = _cascade().detect_multi_scale(
-                small, 1.1, 1, (24, 24), (min(small.shape),) * 2, min_neighbor_number=4
+                small, 1.1, 1, (24, 24), (min(small.shape),) * 2, min_neighbor_number=agreeing
             )
             if found:
                 face = max(found, key=lambda face: face["width"])
