@@ -70,7 +70,7 @@ def test_random_fast_linking(seed):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_random_event_driven_runs_equal_their_stepped_form(seed, monkeypatch):
-    monkeypatch.setattr(cpu, "advance_in_rounds", None)  # stepping would now fail
+    monkeypatch.setattr(cpu, "advance_by_steps", None)  # stepping would now fail
     rng = np.random.default_rng(200 + seed)
     kernel, stimulus, options = random_case(rng)
     model = [Simplified, UnitLinking][seed % 2](

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,20 +28,27 @@ class Job:
     """Holds every variable in `graph.carried`. A back end never writes to it."""
     steps: int
     record: frozenset[str]
-    """Any of "count", "first", "series", "pulses" and "variables"."""
+    """Any of "count", "first", "series", "pulses", and "variables" or only the "carried" ones."""
     until_fired: bool = False
     """Stop after the first step by which every neuron has pulsed, if that comes before `steps`."""
     threads: int = 1
     progress: Callable[[float], None] | None = None
 
+    @property
+    def kept(self) -> list[str]:
+        """The variables that the outcome must hold."""
+        if "variables" in self.record:
+            return [name for name, _ in self.graph.updates]
+        return self.graph.carried if "carried" in self.record else []
+
+    def map(self, change: Callable[[Array], Array]) -> Job:
+        """The job with `change` applied to each of its per-pixel arrays."""
+        return replace(self, fields=list(map(change, self.fields)), state=self.state.map(change))
+
     def image(self, index: int) -> Job:
         """The job for one image of the batch."""
-
-        def pick(array: Array) -> Array:
-            return array[index : index + 1] if len(array) > 1 else array
-
-        fields = [pick(values) for values in self.fields]
-        return replace(self, shape=(1, *self.shape[1:]), fields=fields, state=self.state.map(pick))
+        picked = self.map(lambda array: array[index : index + 1] if len(array) > 1 else array)
+        return replace(picked, shape=(1, *self.shape[1:]))
 
     def report(self, share_done: float) -> None:
         if self.progress is not None:
@@ -55,31 +62,41 @@ class Outcome(NamedTuple):
     series: Array
     """(steps, images)"""
     pulses: Array
-    """(steps, images, ..., bytes of a row)"""
+    """(steps, images, ..., bytes of a row); from Dask, booleans."""
 
 
 Backend = Callable[[Job], Outcome]
 
 
-def empty_series(job: Job, steps: int) -> Array:
-    return np.zeros((steps, job.shape[0]), np.int64)
+def empty_state(job: Job, xp: Any) -> State:
+    """Room for the state after the job, in the array library `xp`."""
+    variables = {name: xp.empty(job.shape, job.graph.type_of(name)) for name in job.kept}
+    count, first = (
+        xp.empty(job.shape, np.int32) if name in job.record else getattr(job.state, name)
+        for name in ("count", "first")
+    )
+    return State(job.state.step + job.steps, variables, count, first)
 
 
-def empty_pulses(job: Job, steps: int) -> Array:
+def empty_series(job: Job, steps: int, xp: Any = np) -> Array:
+    return xp.zeros((steps, job.shape[0]), np.int64)
+
+
+def empty_pulses(job: Job, steps: int, xp: Any = np) -> Array:
     """Room for the packed pulse images, if they are recorded."""
-    return np.zeros((steps * ("pulses" in job.record), *job.shape[:-1], -(-job.shape[-1] // 8)), np.uint8)
+    return xp.zeros((steps * ("pulses" in job.record), *job.shape[:-1], -(-job.shape[-1] // 8)), np.uint8)
 
 
-def joined(job: Job, outcomes: list[Outcome]) -> Outcome:
-    """One outcome from those of the job's images. An image that stopped early is silent afterwards."""
-    if len(outcomes) == 1:
-        return outcomes[0]
-    states = [outcome.state for outcome in outcomes]
-    step = max(state.step for state in states)
-    series, pulses = empty_series(job, step - job.state.step), empty_pulses(job, step - job.state.step)
-    for index, outcome in enumerate(outcomes):
-        series[: len(outcome.series), index] = outcome.series[:, 0]
-        pulses[: len(outcome.pulses), index] = outcome.pulses[:, 0]
+def joined(outcomes: list[Outcome]) -> Outcome:
+    """One outcome from those of a batch's images. An image that stopped early is silent afterwards."""
+
+    def side_by_side(records: list[Array]) -> Array:
+        steps = max(map(len, records))
+        padded = [np.pad(r, [(0, steps - len(r))] + [(0, 0)] * (r.ndim - 1)) if steps else r for r in records]
+        return np.concatenate(padded, axis=1)
+
+    states, series, pulses = map(list, zip(*outcomes, strict=True))
     variables = {name: np.concatenate([s.variables[name] for s in states]) for name in states[0].variables}
     count, first = np.concatenate([s.count for s in states]), np.concatenate([s.first for s in states])
-    return Outcome(State(step, variables, count, first), series, pulses)
+    state = State(max(state.step for state in states), variables, count, first)
+    return Outcome(state, side_by_side(series), side_by_side(pulses))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -15,12 +15,12 @@ from ..errors import InputError, ModelError, check_choice
 from ..models import Kernel, Model
 from ..parallel import thread_count
 from .job import Backend, Job, Outcome, joined
-from .program import BOOLEANS, DERIVED, FIRED, Program, Source
+from .program import DERIVED, FIRED, Program, Source
 from .results import State
-from .stimulus import Stimulus
+from .stimulus import Stimulus, adopted
 from .tracer import trace
 
-BACKENDS = {"auto": ".cpu", "cpu": ".cpu", "numpy": ".numpy_backend"}
+BACKENDS = {"auto": ".cpu", "cpu": ".cpu", "numpy": ".numpy_backend", "cuda": ".cuda"}
 _PLAIN = (float, int, str, Kernel, type(None))
 
 
@@ -54,7 +54,7 @@ class Network:
             fire_once=self.fire_once,
             fast_linking=fast_linking,
         )
-        self.backend: Backend = import_module(BACKENDS[backend], __package__).advance
+        self.backend = _backend(backend, self.stimulus)
 
     def job(self, start: State | Mapping[str, Any] | None, steps: int, record: frozenset[str]) -> Job:
         if isinstance(start, State):
@@ -73,7 +73,7 @@ class Network:
             for index in range(job.shape[0]):
                 outcomes.append(self.backend(replace(job.image(index), progress=None)))
                 job.report((index + 1) / job.shape[0])
-            return joined(job, outcomes)
+            return joined(outcomes)
         return self.backend(job)
 
     def outward(self, state: State) -> State:
@@ -109,12 +109,12 @@ class Network:
         return State(0, variables, zero, zero)
 
     def _resumed(self, state: State) -> State:
-        if state.first.shape != self.stimulus.given_shape:
+        if tuple(state.first.shape) != self.stimulus.given_shape:
             raise InputError(
                 f"the state has shape {state.first.shape} and the stimulus {self.stimulus.given_shape}: "
                 "resume on a stimulus of the same shape"
             )
-        state = state.map(lambda values: self.stimulus.inward(values, "the state"))
+        state = state.map(lambda values: self.stimulus.inward(adopted(values), "the state"))
         held, carried = state.variables | {FIRED: state.first > 0}, self.program.graph.carried
         if missing := [name for name in carried if name not in held]:
             raise InputError(f"the state has no variable {missing[0]}: resume with the model that made it")
@@ -122,7 +122,7 @@ class Network:
         return State(state.step, {name: self._typed(name, held[name]) for name in carried}, count, first)
 
     def _typed(self, name: str, values: Array) -> Array:
-        return values.astype(bool if name in BOOLEANS else self.stimulus.dtype, copy=False)
+        return values.astype(self.program.graph.type_of(name), copy=False)
 
     def _values(self, source: Source) -> Array:
         if isinstance(source, int):
@@ -141,6 +141,19 @@ class Network:
         return values
 
 
+def _backend(name: str, stimulus: Stimulus) -> Backend:
+    if stimulus.on_gpu is not None:
+        if name not in ("auto", "cuda"):
+            raise InputError(f"the stimulus is on a GPU: copy it to memory for the {name} back end")
+        name = "cuda"
+    advance = import_module(BACKENDS[name], __package__).advance
+    if not stimulus.lazy:
+        return advance
+    return partial(
+        import_module(".dask_backend", __package__).advance, chunks=stimulus.chunks, backend=advance
+    )
+
+
 def _trace(model: Model, **options: Any) -> Program:
     """Our own models depend on nothing but their parameters, so their programs can be kept.
 
@@ -149,7 +162,7 @@ def _trace(model: Model, **options: Any) -> Program:
     parameters = tuple(model.parameters.items())
     plain = all(isinstance(value, _PLAIN) for _, value in parameters)
     if plain and type(model).__module__.startswith("pulsefield."):
-        return _kept_trace(type(model), parameters, **options)
+        return _kept_trace(type(model), parameters, **options)  # type: ignore[arg-type]
     return trace(model, **options)
 
 

@@ -66,6 +66,13 @@ class Graph:
         offsets = [offset for link in self.links for group in link.groups for offset in group]
         return tuple(max((abs(offset[axis]) for offset in offsets), default=0) for axis in range(self.ndim))
 
+    @cached_property
+    def fields(self) -> list[int]:
+        return sorted({instruction.detail for instruction in self.instructions if instruction.op == "field"})
+
+    def type_of(self, variable: str) -> np.dtype[Any]:
+        return np.dtype(bool) if variable in BOOLEANS else self.dtype
+
     def needed_by(self, *outputs: int) -> list[int]:
         """The instructions on which `outputs` depend, themselves included, in order."""
         needed = set(outputs)

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import PulsefieldError, check_choice
 from ..models import Model
+from .places import on_host
 from .program import PULSE
 
 RECORDS = ("count", "first", "series", "pulses", "state")
@@ -79,7 +80,7 @@ class Pulses:
         return f"Pulses(shape={self.shape})"
 
     def _unpack(self, packed: Array) -> Array:
-        images = np.unpackbits(packed, axis=-1, count=self._width, bitorder="little").view(bool)
+        images = np.unpackbits(on_host(packed), axis=-1, count=self._width, bitorder="little").view(bool)
         return images[:, 0] if self._batch_axis is None else np.moveaxis(images, 1, self._batch_axis + 1)
 
 

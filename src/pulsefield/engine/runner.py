@@ -11,7 +11,7 @@ from ..arrays import DataRange, check_count
 from ..errors import InputError, check_choice
 from ..models import Model
 from .network import Network
-from .results import RECORDS, Pulses, Result, State
+from .results import RECORDS, Result, State
 
 DEFAULT_STEPS = 40
 DEFAULT_CAP = 2_000
@@ -47,7 +47,8 @@ def run(
         One of `pulsefield.models`, or your own.
     stimulus
         A signal, image or volume; for a multi-channel model, a list of them. Floats are taken as they
-        are and keep their precision. Integers become float32 from 0 to 1, by `data_range`.
+        are and keep their precision. Integers become float32 from 0 to 1, by `data_range`. CuPy,
+        PyTorch CUDA and Dask arrays give records of the same kind.
     steps
         40 by default. With `until_fired` it is the cap, 2,000 by default.
     record
@@ -68,7 +69,8 @@ def run(
     data_range
         The white level, or (black, white). By default the limits of an 8- or 16-bit dtype.
     backend
-        "cpu" (also "auto"), or "numpy", the slow reference. Both give the same bits.
+        "cpu", "cuda", or "numpy", the slow reference. All give the same bits. "auto" is the CPU, unless
+        the stimulus is on a GPU.
     threads
         All usable cores by default.
     progress
@@ -95,7 +97,7 @@ def run(
     )
     steps, until_fired = schedule(model, steps, until_fired, fire_once)
     layout = network.stimulus
-    if "pulses" in wanted and steps * math.prod(layout.shape) > 8 * MAX_PULSE_BYTES:
+    if "pulses" in wanted and not layout.lazy and steps * math.prod(layout.shape) > 8 * MAX_PULSE_BYTES:
         raise InputError(
             f"{steps:,} pulse images of this size pass the limit of {MAX_PULSE_BYTES >> 30} GiB: "
             "take fewer steps, record the count or the time matrix, or use iterate"
@@ -105,8 +107,8 @@ def run(
     records: dict[str, Callable[[], Any]] = {
         "count": lambda: layout.outward(final.count),
         "first": lambda: layout.outward(final.first),
-        "series": lambda: series[:, 0] if batch_axis is None else series.T,
-        "pulses": lambda: Pulses(pulses, layout.shape[-1], layout.batch_axis),
+        "series": lambda: layout.delivered(series[:, 0] if batch_axis is None else series.T),
+        "pulses": lambda: layout.pulses(pulses),
         "state": lambda: network.outward(final),
     }
     return Result(network.model, final.step - job.state.step, {name: records[name]() for name in wanted})

@@ -48,3 +48,10 @@ def group_sum(group: Sequence[Offset], read: Callable[[Offset], T], add: Callabl
     for offset in group:
         mirror_images[tuple(map(abs, offset))].append(offset)
     return reduce(add, (paired(mirror_images[key], 0) for key in sorted(mirror_images)))
+
+
+def as_volume(values: Offset, fill: int) -> tuple[int, int, int]:
+    """Per-axis values for (depth, height, width). A picture's rows lie along depth."""
+    if len(values) == 3:
+        return values[0], values[1], values[2]
+    return (values[0] if len(values) == 2 else fill), fill, values[-1]

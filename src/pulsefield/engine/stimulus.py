@@ -9,13 +9,19 @@ import numpy as np
 from ..arrays import Array, DataRange, as_numbers, check_count, check_finite, to_unit
 from ..errors import InputError
 from ..models import Model
+from .places import is_lazy, is_on_gpu, on_host
+from .results import Pulses
 
 
 class Stimulus:
     def __init__(
         self, model: Model, values: Any, batch_axis: int | None, data_range: DataRange | None
     ) -> None:
-        channels = [to_unit(as_numbers(c, "the stimulus"), data_range) for c in _channels(model, values)]
+        given = _channels(model, values)
+        self.lazy = any(map(is_lazy, given))
+        self.on_gpu = next(filter(is_on_gpu, given), None)
+        """One of the caller's GPU arrays, if there are any."""
+        channels = [_scaled(adopted(channel), data_range) for channel in given]
         shapes = list(dict.fromkeys(channel.shape for channel in channels))
         if len(shapes) > 1:
             raise InputError(f"the channels have shapes {shapes[0]} and {shapes[1]}: give them one shape")
@@ -29,11 +35,10 @@ class Stimulus:
         if batch_axis is not None:
             check_count(batch_axis, "batch_axis", -self.ndim - 1, self.ndim)
         self.batch_axis = None if batch_axis is None else batch_axis % (self.ndim + 1)
-        self.dtype = np.result_type(*channels)
+        self.dtype = np.result_type(*(channel.dtype for channel in channels))
         self.channels = [self.inward(c.astype(self.dtype, copy=False), "the stimulus") for c in channels]
         self.shape: tuple[int, ...] = self.channels[0].shape
-        for channel in channels:
-            check_finite(channel, "the stimulus")
+        self.chunks: Any = next((c.chunks for c in self.channels if is_lazy(c)), None)  # type: ignore[attr-defined]
 
     def inward(self, array: Array, what: str) -> Array:
         """A per-pixel array, batch first. With fewer axes than the stimulus it serves every image."""
@@ -45,10 +50,33 @@ class Stimulus:
                 f"{what} has shape {array.shape} and the stimulus {self.given_shape}: "
                 "give one number, or one for each pixel"
             )
-        return np.moveaxis(array, self.batch_axis or 0, 0) if whole else array.reshape(1, *padded)
+        return (
+            np.moveaxis(array, self.batch_axis or 0, 0)
+            if whole
+            else array[(None,) * (self.ndim + 1 - array.ndim)]
+        )
 
     def outward(self, array: Array) -> Array:
-        """A batch-first array with the caller's axes."""
+        """A batch-first array with the caller's axes, where the caller's stimulus is."""
+        if self.lazy:
+            array = array.rechunk(self.chunks)  # type: ignore[attr-defined]
+        return self.delivered(self._with_given_axes(array))
+
+    def pulses(self, images: Array) -> Any:
+        """The caller's view of a back end's pulse images."""
+        if self.lazy:
+            images = images.rechunk((images.chunks[0], *self.chunks))  # type: ignore[attr-defined]
+            return images[:, 0] if self.batch_axis is None else np.moveaxis(images, 1, self.batch_axis + 1)
+        return Pulses(images if self.on_gpu is not None else on_host(images), self.shape[-1], self.batch_axis)
+
+    def delivered(self, array: Array) -> Array:
+        if self.on_gpu is None:
+            return on_host(array)
+        from .cuda.device import returned_like
+
+        return returned_like(self.on_gpu, array)
+
+    def _with_given_axes(self, array: Array) -> Array:
         return array[0] if self.batch_axis is None else np.moveaxis(array, 0, self.batch_axis)
 
     def with_automatic_parameters(self, model: Model) -> Model:
@@ -56,11 +84,13 @@ class Stimulus:
         unset = [name for name, value in model.parameters.items() if value is None]
         if not unset or type(model).automatic is Model.automatic:
             return model
-        found = [model.automatic(image) for image in self.channels[0]]
+        found = [model.automatic(on_host(image)) for image in self.channels[0]]
         values: dict[str, Any] = {name: value for name, value in found[0].items() if name in unset}
         if len(found) > 1:
             column = (-1, *(1,) * self.ndim)
-            values = {name: self.outward(np.reshape([f[name] for f in found], column)) for name in values}
+            values = {
+                name: self._with_given_axes(np.reshape([f[name] for f in found], column)) for name in values
+            }
         return model.replace(**values)
 
     def with_parameters_inward(self, model: Model) -> Model:
@@ -88,3 +118,29 @@ def _channels(model: Model, values: Any) -> list[Any]:
     if not values or model.channels not in (None, len(values)):
         raise InputError(f"{name} takes {model.channels or 'one or more'} stimuli, not {len(values)}")
     return list(values)
+
+
+def adopted(values: Any) -> Any:
+    """Any GPU array as a CuPy one, without a copy."""
+    if not is_on_gpu(values):
+        return values
+    from .cuda import device
+
+    return device.adopted(values)
+
+
+def _scaled(values: Any, data_range: DataRange | None) -> Array:
+    if is_lazy(values):
+        if not values.size > 0:
+            raise InputError("the Dask stimulus is empty or of unknown size: call compute_chunk_sizes()")
+        # A sample shows what is wrong with the dtype or range now; NaN shows when its chunk is computed.
+        sample = _scaled(np.zeros((1,) * values.ndim, values.dtype), data_range)
+        filled = values.rechunk(tuple(tuple(filter(None, sizes)) for sizes in values.chunks))
+        return filled.map_blocks(_scaled, data_range, meta=sample)
+    if not is_on_gpu(values):
+        values = as_numbers(values, "the stimulus")
+    elif values.dtype.kind not in "buif" or not values.size:
+        raise InputError("the stimulus must be a non-empty array of real numbers")
+    unit = to_unit(values, data_range)
+    check_finite(unit, "the stimulus")
+    return unit

@@ -12,6 +12,7 @@ from ..errors import InputError
 from .base import Model, Neuron, Value
 from .kernels import RING, KernelLike, as_kernel
 
+_LEVELS = 255 * 16
 _LEAST = 1e-6  # stands in for a spread or a threshold of 0, whose logarithm is needed
 
 
@@ -45,13 +46,10 @@ class SPCNN(Model):
             raise InputError(
                 f"SPCNN needs a stimulus in 0 to 1, not {low:g} to {high:g}: scale it, or pass data_range"
             )
-        otsu = high
-        if high - low > _LEAST:
-            # A power-of-two part of an 8-bit level, so that 8-bit pictures are not rebinned.
-            level = 2.0 ** math.ceil(math.log2(high - low)) / (255 * 16)
-            # Midway between two levels, so that rounding cannot decide on which side one falls.
-            otsu = low + level * (_otsu_level((stimulus - low) * (1 / level)) + 0.5)
-        return self._from_statistics(-math.log(_spread(stimulus)), otsu, high, stimulus.ndim)
+        counts, level = _histogram(stimulus, low, high)
+        # Midway between two levels, so that rounding cannot decide on which side one falls.
+        otsu = min(low + level * (_otsu_level(counts) + 0.5), high)
+        return self._from_statistics(-math.log(_spread(counts, level)), otsu, high, stimulus.ndim)
 
     def _from_statistics(self, alpha_f: float, otsu: float, peak: float, ndim: int) -> dict[str, float]:
         """Chen's formulas. Each uses the values before it, whether they were given or derived."""
@@ -87,25 +85,38 @@ class PAPCNN(SPCNN):
 
     def automatic(self, stimulus: Array) -> dict[str, float]:
         magnitude = np.abs(stimulus)
-        spread, peak = _spread(magnitude), float(magnitude.max())
+        peak = float(magnitude.max())
+        spread = _spread(*_histogram(magnitude, 0, peak))
         if spread >= 1:
             raise InputError(
                 f"PAPCNN needs a standard deviation below 1, not {spread:g}: scale the picture to 0 to 1"
             )
         # Half a level stands in for a threshold of 0, by which the formulas divide.
-        otsu = max(_otsu_level(np.minimum(magnitude, 1) * 255), 0.5) / 255
+        otsu = max(_otsu_level(_counts(np.minimum(magnitude, 1) * 255)), 0.5) / 255
         values = self._from_statistics(-math.log10(spread), min(otsu, peak), peak, stimulus.ndim)
         return values | {"e0": math.exp(self._given("alpha_e", values["alpha_e"]))}
 
 
-def _spread(stimulus: Array) -> float:
+def _counts(levels: Array) -> Array:
+    """Whole counts do not depend on the order of the pixels, so neither chunks nor flips change them."""
+    return np.asarray(np.bincount(np.rint(levels).astype(np.intp).ravel(), minlength=_LEVELS + 1), float)
+
+
+def _histogram(values: Array, low: float, high: float) -> tuple[Array, float]:
+    """Counts from `low` up, and their spacing: a power-of-two part of an 8-bit level, so those stay exact."""
+    level = 2.0 ** math.ceil(math.log2(max(high - low, _LEAST))) / _LEVELS
+    return _counts((values - low) * (1 / level)), level
+
+
+def _spread(counts: Array, level: float) -> float:
     """The sample standard deviation."""
-    return max(float(stimulus.std(ddof=min(1, stimulus.size - 1))), _LEAST)
+    levels, total = np.arange(len(counts)), counts.sum()
+    squares = (counts * (levels - (counts * levels).sum() / total) ** 2).sum()
+    return max(level * math.sqrt(squares / max(total - 1, 1)), _LEAST)
 
 
-def _otsu_level(levels: Array) -> float:
-    """Otsu's threshold of floats rounded to whole levels; the middle of the gap between the classes."""
-    counts = np.bincount(np.rint(levels).astype(np.intp).ravel()).astype(float)
+def _otsu_level(counts: Array) -> float:
+    """Otsu's threshold; the middle of the gap between the classes."""
     below, mass = counts.cumsum(), (counts * np.arange(len(counts))).cumsum()
     sizes = below * (below[-1] - below)
     between = np.divide((mass[-1] * below - below[-1] * mass) ** 2, sizes, out=0 * sizes, where=sizes > 0)

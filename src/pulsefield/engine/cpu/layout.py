@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..program import BOOLEANS, WAVE, Graph
-from ..stencil import Offset
+from ..program import WAVE, Graph
+from ..stencil import as_volume
 
 BLOCK = 64
 """Neurons updated together: their pulses fill one 64-bit word, or the widest register as bytes."""
@@ -33,14 +33,11 @@ class Layout:
         self.cell_bytes = 0
         linked = {link.variable for link in graph.links}
         names = [name for name, _ in graph.updates] if "variables" in record else graph.carried
-        self.variables = {
-            name: self._add(1 if name in BOOLEANS else graph.dtype.itemsize, name in linked) for name in names
-        }
+        self.variables = {name: self._add(graph.type_of(name).itemsize, name in linked) for name in names}
         if graph.spark is not None:
             self.variables[WAVE] = self._add(1)
         self.linked = [plane for name, plane in self.variables.items() if name in linked]
-        fields = {instruction.detail for instruction in graph.instructions if instruction.op == "field"}
-        self.fields = {field: self._add(graph.dtype.itemsize) for field in sorted(fields)}
+        self.fields = {field: self._add(graph.dtype.itemsize) for field in graph.fields}
         self.records = {name: self._add(1) for name in ("count", "first", "bits") if name in record}
 
         self.reach = as_volume(graph.reach, 0)
@@ -61,10 +58,3 @@ class Layout:
 
 def whole_blocks(cells: int) -> int:
     return -(-cells // BLOCK) * BLOCK
-
-
-def as_volume(values: Offset, fill: int) -> tuple[int, int, int]:
-    """Per-axis values for (depth, height, width). A picture's rows lie along depth, the swept axis."""
-    if len(values) == 3:
-        return values[0], values[1], values[2]
-    return (values[0] if len(values) == 2 else fill), fill, values[-1]

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from .layout import BLOCK, Layout, as_volume, whole_blocks
+from ..stencil import as_volume
+from .layout import BLOCK, Layout, whole_blocks
 
 MAX_ROUND = 255
 L1_BYTES, L2_BYTES, L3_BYTES = 40 * 2**10, 900 * 2**10, 8 * 2**20

@@ -16,9 +16,9 @@ from typing import Any
 from llvmlite import ir
 
 from ..program import BOOLEANS, PULSE, Graph
-from ..stencil import Offset
+from ..stencil import Offset, as_volume
 from .block import Block
-from .layout import BLOCK, Layout, Plane, as_volume
+from .layout import BLOCK, Layout, Plane
 from .native import Library, register_bytes
 from .vectors import BYTE, BYTES, LONG, Vectors
 

@@ -10,8 +10,9 @@ from ...arrays import Array
 from ..job import Job
 from ..program import WAVE
 from ..results import State
+from ..stencil import as_volume
 from ..tracer import BORDERS
-from .layout import BLOCK, Layout, Plane, as_volume
+from .layout import BLOCK, Layout, Plane
 from .lines import ADD_COUNT, ADD_FIRST, COPY
 from .native import Library
 

@@ -18,7 +18,7 @@ from ..results import State
 from .events import fire_by_events
 from .memory import call
 from .render_events import event_kernel
-from .rounds import advance_in_rounds
+from .stepping import advance_by_steps
 
 EVENT_COST_IN_STEPS = 120
 """Events cost about this many plain steps on a photograph, and use one thread an image."""
@@ -28,7 +28,7 @@ _CHUNK = 256
 
 def time_matrix_form(job: Job) -> Memoryless | None:
     """The job's memoryless form, if it starts from rest with one threshold, and stepping would be slower."""
-    if "variables" in job.record or job.state.step:
+    if job.kept or job.state.step:
         return None
     form, start = memoryless(job.graph, tuple((job.constants == 0).tolist())), job.state.variables
     if form is None or any(start[name].size > 1 for name, _ in form.shared):
@@ -61,7 +61,7 @@ def _fire_unaided(job: Job, form: Memoryless, thresholds: Array, first: Array, s
     resting = replace(form.graph, updates=((PULSE, form.spark), (DERIVED, form.rest)))
     start = replace(job.state, variables={PULSE: job.state.y})
     once = replace(job, graph=resting, state=start, steps=1, record=frozenset({"variables"}))
-    activity = advance_in_rounds(replace(once, until_fired=False, progress=None)).state[DERIVED]
+    activity = advance_by_steps(replace(once, until_fired=False, progress=None)).state[DERIVED]
     activity, times = activity.reshape(len(first), -1), first.reshape(len(first), -1)
 
     levels = np.nextafter(thresholds, -np.inf) if form.inclusive else thresholds
