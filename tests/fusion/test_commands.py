@@ -156,7 +156,7 @@ def test_score_takes_finished_results_and_goes_on_after_a_bad_pair(cli, frames):
     for name, frame in zip(("in/1/a", "in/1/b", "in/2/a", "their|s/1"), (*frames, frames[2]), strict=True):
         write_image(f"{name}.png", frame)
     outcome = cli("score in --fused 'their|s' -o table.md --json")
-    assert outcome.failed_with("2: found 1")
+    assert outcome.failed_with("2: a pair is 2 pictures, not 1")
     assert outcome.json[0]["scores"][0]["Q_Y"] == pytest.approx(pf.metrics.q_y(*frames))
     assert "| their\\|s | 1 |" in Path("table.md").read_text()
     assert "Q_CB" in cli("score in/1/a.png in/1/b.png --fused in/2/a.png").out

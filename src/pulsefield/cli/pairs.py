@@ -23,7 +23,7 @@ class Pair:
     def checked(self) -> list[Path]:
         if len(self.paths) != 2:
             raise InputError(
-                f"found {len(self.paths)} pictures where 2 make a pair: give each pair a folder, "
+                f"a pair is 2 pictures, not {len(self.paths)}: give each pair a folder, "
                 "name its files NAME-a and NAME-b, or give two folders and --by-name"
             )
         return self.paths

@@ -78,4 +78,5 @@ class Survey:
             here *= _COARSER ** (scale - finest)
             np.copyto(frame, self._frame[scale], where=here > certainty)
             np.maximum(certainty, here, out=certainty)
-        return certainty, frame
+        inner = tuple(slice(self._rim, side - self._rim) for side in self.grid)
+        return certainty, np.pad(frame[inner], self._rim, "edge")
