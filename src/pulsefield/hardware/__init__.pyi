@@ -1,0 +1,10 @@
+from .design import Design as Design
+from .link import open_port as open_port
+from .link import run_on_board as run_on_board
+from .project import project_files as project_files
+from .project import write_project as write_project
+from .synthesis import Synthesis as Synthesis
+from .synthesis import synthesize as synthesize
+from .tools import HardwareError as HardwareError
+from .twin import Output as Output
+from .verification import verify as verify

@@ -1,0 +1,138 @@
+"""Bounds on a model's variables, for every stimulus from 0 to 1, by interval arithmetic on its program."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..engine import Program
+from ..engine.program import BOOLEANS, DERIVED, PULSE, Source
+
+Interval = tuple[float, float]
+Box = dict[str, Interval]
+
+_HUGE = 1e100  # in place of infinity, whose product with 0 is not a number
+
+
+def state_ranges(program: Program, steps: int) -> Box:
+    """The interval in which each carried variable stays, from the start until after `steps` steps.
+
+    Neurons that have just pulsed are followed apart from the silent ones. Otherwise a threshold would
+    seem to rise at every step, though it can only rise from below the activity.
+    """
+    graph = program.graph
+    updates = {name: index for name, index in graph.updates if name in graph.carried}
+    boxes = [_start(program)]
+    seen = boxes[0]
+    for _ in range(steps):
+        anywhere = _merged(boxes)
+        outcomes: dict[int, list[Box]] = {0: [], 1: []}
+        for box in boxes:
+            values = _evaluate(program, box, anywhere)
+            for pulse in {int(end) for end in values[updates[PULSE]]}:
+                known = _given(program, values, updates[PULSE], pulse)
+                outcomes[pulse].append({name: known[index] for name, index in updates.items()})
+        previous, boxes = boxes, [_merged(each) for each in outcomes.values() if each]
+        seen = _merged([seen, *boxes])
+        if boxes == previous:
+            break
+    return {name: interval for name, interval in seen.items() if name not in BOOLEANS}
+
+
+def _start(program: Program) -> Box:
+    initial = program.initial
+    return {name: _source(initial[name]) if name in initial else (0, 0) for name in program.graph.carried}
+
+
+def _source(source: Source) -> Interval:
+    if isinstance(source, int):
+        return 0, 1
+    if isinstance(source, Program):
+        box = _start(source)
+        return _evaluate(source, box, box)[dict(source.graph.updates)[DERIVED]]
+    return float(source), float(source)
+
+
+def _evaluate(program: Program, own: Box, neighbours: Box) -> list[Interval]:
+    instructions = program.graph.instructions
+    values: list[Interval] = []
+    for op, indices, detail, _ in instructions:
+        args = [values[index] for index in indices]
+        match op:
+            case "literal":
+                value = detail, detail
+            case "constant":
+                value = program.constants[detail], program.constants[detail]
+            case "field":
+                value = _source(program.fields[detail])
+            case "variable":
+                value = own[detail]
+            case "link":
+                heard = _hull([neighbours[detail.variable], (0, 0)])  # beyond the border lies 0
+                terms = [
+                    _product(heard, (weight * len(group),) * 2)
+                    for (weight, _), group in zip(args, detail.groups, strict=True)
+                ]
+                value = sum(low for low, _ in terms), sum(high for _, high in terms)
+            case "where":
+                cases = {int(end) for end in args[0]}
+                value = _hull(_given(program, values, indices[0], c)[indices[2 - c]] for c in cases)
+            case _:
+                value = _operate(op, *args)
+        values.append((min(max(value[0], -_HUGE), _HUGE), max(min(value[1], _HUGE), -_HUGE)))
+    return values
+
+
+def _operate(op: str, a: Interval, b: Interval = (0, 0)) -> Interval:
+    match op:
+        case "add":
+            return a[0] + b[0], a[1] + b[1]
+        case "subtract":
+            return a[0] - b[1], a[1] - b[0]
+        case "multiply":
+            return _product(a, b)
+        case "divide":
+            return (-_HUGE, _HUGE) if b[0] <= 0 <= b[1] else _product(a, (1 / b[1], 1 / b[0]))
+        case "negative":
+            return -a[1], -a[0]
+        case "absolute":
+            return max(a[0], -a[1], 0), max(-a[0], a[1])
+        case "less":
+            return a[1] < b[0], a[0] < b[1]
+        case "less_equal":
+            return a[1] <= b[0], a[0] <= b[1]
+        case "logical_and":
+            return min(a[0], b[0]), min(a[1], b[1])
+        case "logical_or":
+            return max(a[0], b[0]), max(a[1], b[1])
+        case "logical_not":
+            return 1 - a[1], 1 - a[0]
+    return 0, 1
+
+
+def _given(program: Program, values: list[Interval], condition: int, outcome: int) -> list[Interval]:
+    """The intervals, narrowed by knowing the outcome of one condition."""
+    op, args, _, _ = program.graph.instructions[condition]
+    values = values.copy()
+    values[condition] = outcome, outcome
+    if op == ("logical_and" if outcome else "logical_or"):
+        for arg in args:
+            values = _given(program, values, arg, outcome)
+    elif op in ("less", "less_equal"):
+        lesser, greater = args if outcome else args[::-1]
+        (a, b), (c, d) = values[lesser], values[greater]
+        values[lesser], values[greater] = (min(a, d), min(b, d)), (max(a, c), max(a, d))
+    return values
+
+
+def _product(a: Interval, b: Interval) -> Interval:
+    ends = [x * y for x in a for y in b]
+    return min(ends), max(ends)
+
+
+def _hull(intervals: Iterable[Interval]) -> Interval:
+    lows, highs = zip(*intervals, strict=True)
+    return min(lows), max(highs)
+
+
+def _merged(boxes: list[Box]) -> Box:
+    return {name: _hull(box[name] for box in boxes) for name in boxes[0]}

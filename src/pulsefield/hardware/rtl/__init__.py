@@ -1,0 +1,1 @@
+"""The circuits, in Amaranth. Importing any module here needs the `hardware` extra."""

@@ -1,0 +1,162 @@
+"""One step of the network: line buffers, then the netlist with a register after each operation."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from ...engine.program import PULSE
+from ..design import Design
+from ..netlist import WIRING, Node, Word
+from .parts import Raster, counter, delayed, line_buffer
+
+
+def shape(word: Word) -> Shape:
+    return Shape(word.bits, word.signed)
+
+
+def state_layout(design: Design) -> data.StructLayout:
+    return data.StructLayout({name: shape(word) for name, word in design.step.words.items()})
+
+
+def new_state(design: Design, name: str) -> Any:
+    """A view of a plain signal, so that the user's names for variables stay out of the Verilog."""
+    layout = state_layout(design)
+    return layout(Signal(layout.size, name=name))
+
+
+class Stage(wiring.Component):
+    """The line buffers move on at each `tick`. The arithmetic never stalls, so it needs no enable.
+
+    A tick without `valid` is a gap between frames. `earlier` holds the pulses that the stages before
+    took in, the latest in the top bit.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        state, earlier = state_layout(design).size, max(design.stage_count - 1, 1)
+        ports = {"tick": 1, "valid": 1, "state": state, "earlier": earlier}
+        super().__init__(
+            {f"i_{name}": In(bits) for name, bits in ports.items()}
+            | {f"o_{name}": Out(bits) for name, bits in ports.items()}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m, design, step, tick = Module(), self.design, self.design.step, self.i_tick
+        layout = state_layout(design)
+        entering = Cat(self.i_valid, self.i_state, self.i_earlier)
+        centre = line_buffer(m, entering, design.lag, tick, "centre")
+        state, earlier = layout(centre[1 : 1 + layout.size]), centre[1 + layout.size :]
+
+        # A reset does not clear RAM, so what it holds counts only once it has all been written again.
+        filled, valid = Signal(init=design.lag == 0, name="filled"), Signal(name="valid")
+        with m.If(tick & counter(m, max(design.lag, 1), tick, "written")[1]):
+            m.d.sync += filled.eq(1)
+        m.d.comb += valid.eq(centre[0] & filled)
+
+        results = _arithmetic(m, design, state, self._neighbours(m, tick & valid))
+        updated = new_state(design, "updated")
+        m.d.comb += [updated[name].eq(value) for name, value in results.items()]
+        m.d.comb += [
+            self.o_tick.eq(delayed(m, tick, step.clocks, "tick", reset=True)),
+            self.o_valid.eq(delayed(m, valid, step.clocks, "valid")),
+            self.o_state.eq(updated),
+            self.o_earlier.eq(delayed(m, Cat(earlier[1:], state[PULSE]), step.clocks, "earlier")),
+        ]
+        return m
+
+    def _neighbours(self, m: Module, advance: Value) -> dict[Any, Value]:
+        """For each name and offset that the step reads, that neighbour's value, or 0 beyond the border."""
+        design, tick = self.design, self.i_tick
+        wanted = [node.detail for node in design.step.nodes if node.op == "neighbour"]
+        if not wanted:
+            return {}
+        rows, columns = design.step.reach
+        linked = data.StructLayout({name: shape(design.step.words[name]) for name, _ in wanted})
+        state = state_layout(design)(self.i_state)
+        lines = [Signal(linked.size, name=f"line{row}") for row in range(2 * rows + 1)]
+        m.d.comb += lines[0].eq(Cat(state[name] for name in linked.members))
+        if rows:
+            m.d.comb += Cat(lines[1:]).eq(line_buffer(m, Cat(lines[:-1]), design.width, tick, "lines"))
+        window = [[line] for line in lines]
+        for row, taps in enumerate(window):
+            for column in range(2 * columns):
+                taps.append(line_buffer(m, taps[-1], 1, tick, f"window{row}_{column}"))
+
+        place = Raster(m, design.width, design.height, advance)
+
+        def outside(position: Value, offset: int, size: int) -> Value:
+            edge = range(min(-offset, size)) if offset < 0 else range(max(size - offset, 0), size)
+            return Cat(position == index for index in edge).any()
+
+        return {
+            (name, (down, right)): Mux(
+                outside(place.row, down, design.height) | outside(place.column, right, design.width),
+                0,
+                linked(window[rows - down][columns - right])[name],
+            )
+            for name, (down, right) in wanted
+        }
+
+
+def _arithmetic(m: Module, design: Design, state: Any, neighbours: dict[Any, Value]) -> dict[str, Value]:
+    step = design.step
+    results: dict[Node, Signal] = {}
+
+    @cache
+    def at(node: Node, clock: int) -> Value:
+        if node.op == "constant":
+            return Const(node.detail, shape(node.word))
+        if clock == step.ready[node]:
+            return results[node]
+        register = Signal.like(results[node], name_suffix=f"_at{clock}", reset_less=True)
+        m.d.sync += register.eq(at(node, clock - 1))
+        return register
+
+    for number, node in enumerate(step.nodes):
+        clocked = node.op not in WIRING
+        args = [at(arg, step.ready[node] - clocked) for arg in node.args]
+        result = results[node] = Signal(shape(node.word), name=f"{node.op}{number}", reset_less=True)
+        if node.op == "table":
+            depth = 2 ** len(Cat(args))
+            m.submodules[f"rom{number}"] = rom = Memory(shape=result.shape(), depth=depth, init=node.detail)
+            port = rom.read_port()
+            m.d.comb += [port.addr.eq(Cat(args)), result.eq(port.data)]
+        elif node.op == "variable":
+            m.d.comb += result.eq(state[node.detail])
+        elif node.op == "neighbour":
+            m.d.sync += result.eq(neighbours[node.detail])
+        else:
+            m.d["sync" if clocked else "comb"] += result.eq(_operate(node, *args))
+    return {name: at(node, step.clocks) for name, node in step.updates.items()}
+
+
+def _operate(node: Node, *args: Value) -> Any:
+    match node.op, *args:
+        case ("constant",):
+            return node.detail
+        case ("add", first, *others):
+            return sum(others, first)
+        case ("subtract", a, b):
+            return a - b
+        case ("multiply", a, b):
+            return a * b
+        case ("shift", a):
+            return a.shift_left(node.detail)
+        case ("low_bits", a):
+            return a
+        case ("less", a, b):
+            return a < b
+        case ("equal", a, b):
+            return a == b
+        case ("where", condition, a, b):
+            return Mux(condition, a, b)
+    (a,), word = args, node.word
+    magnitude, negative = word.bits - word.signed, a[-1] if a.shape().signed else Const(0)
+    beyond = Mux(negative, ~a[magnitude:].all() if word.signed else 1, a[magnitude:].any())
+    return Mux(beyond, Mux(negative, word.low, word.high), a)

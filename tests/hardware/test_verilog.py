@@ -1,0 +1,52 @@
+"""The emitted Verilog under Icarus Verilog and Verilator, where they are installed."""
+
+import shutil
+import subprocess
+
+import pytest
+
+import pulsefield as pf
+from pulsefield.hardware import Design, HardwareError, project_files, write_project
+from pulsefield.hardware.verification import run_bench
+
+pytest.importorskip("amaranth")
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("iverilog") and shutil.which("verilator")), reason="needs iverilog and verilator"
+)
+
+BRISK = pf.models.SCM(h=1.5, g=0.7)
+
+
+def check(design, folder, board=None):
+    write_project(project_files(design, board=board), folder)
+    run_bench(folder, "icarus")
+    sources = sorted(path for path in folder.glob("*.v") if "bench" not in path.name)
+    lint = subprocess.run(["verilator", "--lint-only", *sources], capture_output=True, text=True)
+    assert (lint.returncode, lint.stderr) == (0, "")
+    assert all(path.read_text().isascii() and "lint_off" not in path.read_text() for path in sources)
+
+
+def test_every_model_passes_its_bench_and_lints_clean(model, tmp_path):
+    check(Design(model, width=19, height=11, steps=5), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"width": 1, "height": 1, "steps": 1},
+        {"width": 3, "height": 3, "steps": 5, "record": "count"},
+        {"width": 3, "height": 2, "steps": 5, "stages": 2, "record": "first"},
+        {"width": 17, "height": 9, "steps": 11, "stages": 3, "pixel_bits": 10},
+    ],
+)
+def test_other_forms_with_the_board(options, tmp_path):
+    check(Design(BRISK, **options), tmp_path, "de2-70")
+
+
+@pytest.mark.parametrize(("file", "words"), [("records.hex", "wrong record"), ("totals.hex", "wrong total")])
+def test_the_bench_fails_on_one_wrong_bit(file, words, tmp_path):
+    files = project_files(Design(BRISK, width=5, height=4, steps=2))
+    *others, last = files[file].split()
+    write_project(files | {file: "\n".join([*others, f"{int(last, 16) ^ 1:x}"])}, tmp_path)
+    with pytest.raises(HardwareError, match=words):
+        run_bench(tmp_path, "icarus")
