@@ -76,10 +76,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder with one subfolder an eye")
     parser.add_argument("--only", nargs="+", choices=["codes", "sizes", "light", "drawn"])
+    parser.add_argument("--eyes", type=int, default=1000, help="use only the first so many")
     options = parser.parse_args()
     parts = options.only or ["codes", "sizes", "light", "drawn"]
     (images, labels), rng = read_classes(options.data), np.random.default_rng(0)
-    eyes = [found(image) for image in images]
+    images = [image for image, label in zip(images, labels, strict=True) if label < options.eyes]
+    labels, eyes = labels[labels < options.eyes], [found(image) for image in images]
     columns = ["Refused", "Equal error (%)", "d'"]
     if "codes" in parts:
         codes = {
@@ -101,7 +103,7 @@ def main():
             yield "Random gamma and vignette", [relit(image, rng) for image in images], labels
             yield "Eight lamps in the pupil", list(map(with_lamps, images, eyes)), labels
         if "drawn" in parts:
-            whose = np.arange(20).repeat(4)
+            whose = np.arange(labels.max() + 1).repeat(4)
             looks = rng.integers((40, 1, 10), (151, 9, 120), (len(whose), 3)).tolist()
             drawn = [
                 draw_eye(eye, rng, radius=r, spots=s, lashes=n)

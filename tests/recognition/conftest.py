@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
+from cli.conftest import cli  # noqa: F401
 from scipy import ndimage as ndi
 from skimage import data
 from skimage.transform import resize
-
-from cli.conftest import cli  # noqa: F401
 
 
 @pytest.fixture(scope="session")

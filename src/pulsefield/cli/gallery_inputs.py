@@ -11,8 +11,8 @@ from .. import io
 from ..arrays import Array
 from ..errors import InputError
 from ..io.formats import by_suffix
+from ..io.frames import Frames
 from . import console
-from .frames import Frames
 
 
 def find_labelled(inputs: Sequence[Path], label: str | None = None) -> tuple[list[Path], list[str]]:
@@ -43,7 +43,7 @@ def report_problems(paths: Sequence[Path], problems: Mapping[int, InputError]) -
 
 def _by_subfolder(folder: Path) -> dict[Path, str]:
     entries = natsorted(folder.iterdir()) if folder.is_dir() else []
-    found, skipped = {}, []
+    found, skipped = dict[Path, str](), []
     for entry in entries:
         if entry.is_dir() and not entry.name.startswith((".", "__MACOSX", "@eaDir")):
             try:

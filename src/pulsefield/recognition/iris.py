@@ -151,7 +151,7 @@ def _nearest_turn(turned: Array, others: Array) -> Array:
     words = others.shape[2]
     for index in range(len(others)):
         for turn in range(len(turned)):
-            compared = differing = 0
+            compared = differing = np.int64(0)
             for word in range(words):
                 both = turned[turn, 1, word] & others[index, 1, word]
                 compared += _ones(both)

@@ -54,11 +54,10 @@ def command(
     """
     import numpy as np
 
-    from ... import models
+    from ... import models, views
     from ...arrays import black_and_white
+    from ...io.frames import Frames
     from ...recognition.signatures import SIGNATURES, check_steps, frequency_maps, signature
-    from .. import views
-    from ..frames import Frames
 
     check_choice("kind", kind, SIGNATURES)
     check_steps(steps, start)
