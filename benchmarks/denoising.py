@@ -21,7 +21,7 @@ from skimage import data, restoration
 from timing import best_seconds, print_table
 
 import pulsefield as pf
-from pulsefield.cli.views import contact_sheet
+from pulsefield.views import contact_sheet
 
 RNG = np.random.default_rng(0)
 
@@ -86,6 +86,7 @@ def impulse(images, options):
     cases = [
         (f"{p}% salt and pepper", partial(salted, share=p / 100), methods)
         for p in options.levels or (10, 30, 50, 70, 90)
+        if p
     ]
     table(
         cases + [(f"{p}% random", partial(scrambled, share=p / 100), methods) for p in (10, 20, 40)], images
@@ -172,7 +173,9 @@ def main():
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--count", type=int, help="use only the first pictures")
-    parser.add_argument("--levels", type=int, nargs="+", help="sigmas, or percentages of salt and pepper")
+    parser.add_argument(
+        "--levels", type=int, nargs="+", help="sigmas, or percentages of salt and pepper (0 for none)"
+    )
     parser.add_argument("--bm3d", action="store_true")
     parser.add_argument("--output", default="denoising.jpg", help="the file that `picture` writes")
     options = parser.parse_args()

@@ -10,9 +10,9 @@ import numpy as np
 from .. import io
 from ..arrays import Array
 from ..denoising.planes import levels, unit
+from ..io.frames import Frames
+from ..views import contact_sheet, to_bytes
 from .batch import Item
-from .frames import Frames
-from .views import contact_sheet, to_bytes
 
 _SIDE = 640
 _DETAIL = 320

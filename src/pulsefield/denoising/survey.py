@@ -80,13 +80,13 @@ def _count(centre: Array, alike: Array, greys: Array, mean: Array, spread: Array
     # Clipped grain and zero counts reach the extreme too, but they also come close to it.
     next_level = float(centre[~hit].min(initial=1))
     band = np.maximum(np.maximum(0.2 * mean, 1.25 * spread), next_level if next_level < 0.4 else 0)
-    # A page in pure black and white has lone dots of its own.
-    least = LEAST_EXTREMES if greys.any() else LEAST_RANDOM
+    # A page in pure black and white has lone dots of its own, and holes in its letters.
+    least = LEAST_EXTREMES if greys.any() else LEAST_RANDOM if ceiling <= 0.5 else math.inf
     close = ~hit & (centre <= band)
     for far, odds in ((mean > 2 * spread, 5), (mean > 4 * spread + 0.25, 2)):
         chosen = alone & (far | (greys == 0))
         trials, hits = int(chosen.sum()), int(hit[chosen].sum())
-        if hits >= max(_ENOUGH, least * trials, odds * int(close[chosen].sum())):
+        if hits >= max(_ENOUGH, least * max(trials, 1), odds * int(close[chosen].sum())):
             return _Count(hits, trials, ceiling, True)
     return _Count(int(hit[alone].sum()), int(alone.sum()), ceiling, False)
 

@@ -11,6 +11,7 @@ from ..denoising.interpolation import BLUR, final_state
 from ..denoising.planes import OPPONENTS, mixed, unit, windows
 from ..models import Model, Neuron, Value
 
+_MOST_SIGMA = 0.03
 _STEPS = 4
 _BRIGHTNESS = {1: 3.5, 3: 2.2}
 _COLOUR = {1: 6.0, 3: 5.0, 6: 3.0}
@@ -54,7 +55,7 @@ class _Diffuse(Model):
 
 
 def noise_levels(planes: Array, ends: tuple[float, float]) -> list[float]:
-    """Sigma of brightness, and of any colour differences, in the darker half of the picture.
+    """Sigma of brightness, and of any colour differences, outside the brightest fifth of the picture.
 
     A camera's noise is blurred by demosaicing and compression, so it is read between pixels two apart.
     It is never less than half the gap between levels, which would turn into bands.
@@ -68,10 +69,12 @@ def noise_levels(planes: Array, ends: tuple[float, float]) -> list[float]:
     channels = mixed(OPPONENTS, sample) if len(planes) == 3 else sample
     corners = channels[..., 2:, :] - channels[..., :-2, :]
     sigmas = np.sqrt(((corners[..., 2:] - corners[..., :-2]) ** 2).mean(axis=(2, 3))) / 2
-    means, varied = channels[0].mean(axis=(1, 2)), gaps.any(axis=(0, 2))
-    chosen = varied & (means <= np.quantile(means[varied], 0.8))
+    # Clipped black and white show no noise, whatever the rest has.
+    means, shown = channels[0].mean(axis=(1, 2)), gaps.any(axis=(0, 2)) | (sample[0, :, 0, 0] % 1 > 0)
+    chosen = shown & (means <= np.quantile(means[shown], 0.8))
     floor = min(float(gaps[gaps > 0].min()), 1 / 255) / 2
-    return np.maximum(np.quantile(sigmas[:, chosen], 0.4, axis=1), floor).tolist()
+    # Anything stronger is more likely the edges of a drawing on black.
+    return np.clip(np.quantile(sigmas[:, chosen], 0.4, axis=1), floor, _MOST_SIGMA).tolist()
 
 
 def calm(stack: Array, sigmas: list[float]) -> Array:

@@ -88,7 +88,9 @@ def find_light(
     # A strong edge hurries the neurons on its dark side, which would leave a rim. There, trust the level.
     contrast = np.maximum(mean(level * level, 7) - mean(level, 7) ** 2, 0)
     trust = 1 / (1 + (contrast / _STRONG_EDGE) ** 2)
-    light = level + trust * (light - level)
+    # A flat area has no neuron to lead it and fires late as a whole. That lag is no change of light.
+    shift = trust * (light - level)
+    light = level + shift - trust * mean(shift, 15) / (mean(trust, 15) + 1e-3)
     mean_level, mean_light = mean(level), mean(light)
     variance = np.maximum(mean(level * level) - mean_level**2, 0)
     covariance = mean(level * light) - mean_level * mean_light

@@ -40,9 +40,9 @@ def command(
     Example: pulsefield denoise noisy.tif -o clean.tif --mask --sheet
     """
     from ...denoising import DEFAULT_METHOD, check_options, restore
+    from ...io.frames import Frames
     from ...pictures import shared_range
     from .. import comparison
-    from ..frames import Frames
 
     method = method or DEFAULT_METHOD
     check_options(noise, method)

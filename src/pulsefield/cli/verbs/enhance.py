@@ -40,8 +40,8 @@ def command(
     Example: pulsefield enhance night.jpg -o bright.png --sheet
     """
     from ...enhancement import DEFAULT_METHOD, LIT_METHODS, check_options, enhance, level_range, meter
+    from ...io.frames import Frames
     from .. import comparison
-    from ..frames import Frames
 
     method = method or DEFAULT_METHOD
     check_options(method, strength)
