@@ -6,9 +6,10 @@ import numpy as np
 from PIL import Image
 from skimage.segmentation import find_boundaries
 
+from .. import views
 from ..arrays import Array
 from ..segmentation import Brain
-from . import plots, views
+from . import plots
 
 _SLICES, _SIDE = 24, 240
 

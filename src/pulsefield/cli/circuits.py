@@ -14,8 +14,8 @@ from ..hardware import Design, link, synthesis
 from ..hardware.names import CORE
 from ..hardware.twin import RECORDS
 from ..hardware.verification import choose_simulator as choose_simulator
+from ..io.frames import Frames
 from . import console
-from .frames import Frames
 from .outputs import Outputs
 
 _GOOD_AGREEMENT = 0.98

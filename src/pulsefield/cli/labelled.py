@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 from skimage.segmentation import find_boundaries
 
-from .. import io
+from .. import io, views
 from ..arrays import Array
 from ..errors import OutputError
 from ..io.formats import JPEG, by_suffix
+from ..io.frames import Frames
 from ..segmentation import measure
-from . import views
 from .batch import Item
-from .frames import Frames
 
 
 def claim_exact(item: Item, label: str, blank: io.Image) -> Path:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..arrays import Array
-from .views import plane
+from ..views import plane
 
 _MOST_SAMPLES = 1024
 

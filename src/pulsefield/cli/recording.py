@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import io, presets
-from ..arrays import Array, black_and_white, to_unit
+from .. import io, presets, views
+from ..arrays import Array
 from ..engine import Pulses, Result, run, schedule
 from ..errors import InputError
-from . import views
+from ..io.frames import Frames
 from .batch import Item
-from .frames import Frames
 from .model_choice import own_code
 
 _SHEET_STEPS = 40
@@ -42,7 +41,8 @@ class Recording:
             presets.to_toml(self.preset, len(frames.axes.removesuffix("S"))) if "preset" in self.save else ""
         )
         paths = self._claim(item, frames)
-        ranges = [self._range(each) for each in channels]
+        stated = self.preset.options.get("data_range")
+        ranges = [each.stimulus_range(stated) for each in channels]
         arrays: dict[str, list[Array]] = {"count": [], "first": []}
         series, silent = [], 0
         with ExitStack() as stack:
@@ -56,9 +56,7 @@ class Recording:
                 def progress(share: float, time: int = time) -> None:
                     item.progress((time + share) / len(frames))
 
-                stimuli = [
-                    self._stimulus(each.grey(time), span) for each, span in zip(channels, ranges, strict=True)
-                ]
+                stimuli = [each.stimulus(time, stated) for each in channels]
                 result = self._run(
                     stimuli, self._records(stimuli[0].size, shown=time == 0), progress=progress
                 )
@@ -141,20 +139,6 @@ class Recording:
         return {
             label: item.extra(label, suffix) for name in self.save for label, suffix in files[name].items()
         }
-
-    def _range(self, frames: Frames) -> tuple[float, float]:
-        """The stated range; else that of 8-bit pixels or unit floats, as in `run`; else the data's own."""
-        dtype, stated = frames.image.pixels.dtype, self.preset.options.get("data_range")
-        if stated is not None:
-            return black_and_white(dtype, stated)
-        low, high = frames.data_range
-        if dtype == np.uint8 and high > 1:
-            return 0, frames.image.white or 255
-        return (0, 1) if low >= 0 and 0.1 <= high <= 1 else (low, high)
-
-    def _stimulus(self, grey: Array, span: tuple[float, float]) -> Array:
-        unit = to_unit(grey, span)
-        return np.clip(unit, 0, 1, out=None if np.may_share_memory(unit, grey) else unit)
 
     def _records(self, neurons: int, shown: bool) -> set[str]:
         records = {"series"} | {"count", "first", "pulses"}.intersection(self.save)

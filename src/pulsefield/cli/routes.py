@@ -128,7 +128,7 @@ class Routing:
 
     def _grid(self, source: Path) -> tuple[Array, tuple[float, ...] | None, Maze | None]:
         """The cells, their size if it is a volume's, and the maze if it is a picture of one."""
-        from .frames import Frames
+        from ..io.frames import Frames
 
         if source.suffix.lower() == ".map":
             return io.read_movingai(source), None, None

@@ -13,12 +13,12 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from .. import io, metrics
+from .. import io, metrics, views
 from ..arrays import Array
 from ..errors import InputError
 from ..metrics.fusion_levels import grey_levels
 from ..parallel import for_each
-from . import console, views
+from . import console
 
 METRICS: dict[str, Callable[[Array, Array, Array], float]] = {
     "MI": lambda a, b, fused: metrics.mutual_information(a, b, fused, None),

@@ -5,6 +5,7 @@ from .dimacs import read_dimacs as read_dimacs
 from .edge_list import read_edges as read_edges
 from .finding import find_images as find_images
 from .formats import stem as stem
+from .frames import Frames as Frames
 from .guards import MAX_PIXELS as MAX_PIXELS
 from .image import Image as Image
 from .movingai import read_movingai as read_movingai

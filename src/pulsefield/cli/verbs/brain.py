@@ -37,9 +37,9 @@ def command(
     """
     import numpy as np
 
+    from ...io.frames import Frames
     from ...segmentation import find_brain
     from .. import brain_views, labelled
-    from ..frames import Frames
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
         image = io.read_image(item.source)

@@ -31,10 +31,10 @@ def command(
     """
     import numpy as np
 
+    from ...io.frames import Frames
     from ...pictures import shared_range
     from ...segmentation import regions
     from .. import labelled
-    from ..frames import Frames
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
         frames = Frames(io.read_image(item.source), channel)

@@ -42,8 +42,8 @@ def command(
     import numpy as np
 
     from ... import presets
+    from ...io.frames import Frames
     from ...segmentation import segment, tune
-    from ..frames import Frames
 
     pairs = _paired(io.find_images(inputs), io.find_images(masks))
     Outputs([path for pair in pairs for path in pair], force=force).claim(output)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from skimage.segmentation import find_boundaries
 
-from ..arrays import Array, stretch
+from .arrays import Array, stretch
 
 _STRIP_ROWS = 32
 _GAP, _CAPTION = 8, 22

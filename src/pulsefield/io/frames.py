@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..io import Image
+from ..arrays import Array, DataRange, black_and_white, to_unit
 from ..pictures import shared_range, to_grey
+from .image import Image
 
 
 class Frames:
@@ -34,6 +34,22 @@ class Frames:
     def data_range(self) -> tuple[float, float]:
         """The lowest and highest grey level over all time points."""
         return shared_range(self.grey(time) for time in range(len(self)))
+
+    def stimulus_range(self, stated: DataRange | None = None) -> tuple[float, float]:
+        """The stated range; else that of 8-bit pixels or unit floats, as in `run`; else the data's own."""
+        dtype = self.image.pixels.dtype
+        if stated is not None:
+            return black_and_white(dtype, stated)
+        low, high = self.data_range
+        if dtype == np.uint8 and high > 1:
+            return 0, self.image.white or 255
+        return (0, 1) if low >= 0 and 0.1 <= high <= 1 else (low, high)
+
+    def stimulus(self, time: int = 0, stated: DataRange | None = None) -> Array:
+        """One time point as `pulsefield run` gives it to a network: grey, from 0 to 1."""
+        grey = self.grey(time)
+        unit = to_unit(grey, self.stimulus_range(stated))
+        return np.clip(unit, 0, 1, out=None if np.may_share_memory(unit, grey) else unit)
 
     def map(self, task: Callable[[Array], Array], progress: Callable[[float], None]) -> Image:
         """Apply `task` to the pixels of each time point, and `join` the results."""
