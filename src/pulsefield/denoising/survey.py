@@ -75,7 +75,7 @@ def _count(centre: Array, alike: Array, greys: Array, mean: Array, spread: Array
     """`centre` and `mean` are distances from the extreme, and `alike` marks it among the neighbours."""
     hit, alone = centre == 0, ~alike[_RING].any(axis=0)
     ceiling = float(hit.mean())
-    if np.count_nonzero(greys >= 2) > max(np.count_nonzero(alone), 100):
+    if int((greys >= 2).sum()) > max(int(alone.sum()), 100):
         ceiling = min(ceiling, float(hit[greys >= 2].mean()))
     # Clipped grain and zero counts reach the extreme too, but they also come close to it.
     next_level = float(centre[~hit].min(initial=1))
