@@ -1,0 +1,42 @@
+"""`pulsefield explore`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...errors import require_extra
+from .. import console
+
+
+def command(
+    image: Annotated[
+        Path | None,
+        Argument(metavar="[IMAGE]", readable=False, help="A picture or volume; or drop one on the page."),
+    ] = None,
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", show_default=False, help="Any free one by default.")
+    ] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the page's address.")] = False,
+) -> None:
+    """Watch a network pulse, and try the image tasks, in a local page.
+
+    Example: pulsefield explore photo.png
+    """
+    require_extra("explore", "flask")
+    import threading
+    import webbrowser
+
+    from ...explorer.picture import Picture
+    from ...explorer.server import listen
+
+    server, address = listen(None if image is None else Picture.from_file(image), port)
+    console.say(f"The explorer is at {address}")
+    console.say("Press Ctrl-C to stop it.")
+    if not no_browser:
+        # Some browsers do not return until they are closed.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    server.serve_forever()
+    raise KeyboardInterrupt  # the server returns only on Ctrl-C, which it swallows

@@ -1,0 +1,1 @@
+"""The page behind `pulsefield explore`. `server` needs the extra `explore`."""

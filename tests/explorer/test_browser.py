@@ -1,0 +1,222 @@
+"""The page in headless Chromium."""
+
+import os
+import shlex
+import shutil
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pulsefield as pf
+from pulsefield.cli import main
+
+server = pytest.importorskip("pulsefield.explorer.server")
+webdriver = pytest.importorskip("selenium.webdriver")
+Select = pytest.importorskip("selenium.webdriver.support.select").Select
+Wait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
+Keys = webdriver.Keys
+
+DROP = """
+const files = new DataTransfer();
+files.items.add(new File([Uint8Array.from(arguments[0])], arguments[1]));
+document.body.dispatchEvent(new DragEvent("drop", { dataTransfer: files, bubbles: true }));
+"""
+PIXELS = """
+const canvas = document.querySelector(`#${arguments[0]} canvas`);
+return [canvas.height, [...canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data]];
+"""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--window-size=1400,1100"]
+    for flag in flags + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
+        yield browser
+
+
+class Tab:
+    def __init__(self, browser):
+        self.browser, self.script = browser, browser.execute_script
+
+    def __getitem__(self, name):
+        return self.browser.find_element("id", name)
+
+    def wait(self, condition):
+        Wait(self.browser, 120, 0.02).until(lambda _: condition())
+
+    def settle(self):
+        self.wait(lambda: self.script("return !document.querySelector('[aria-busy=true]')"))
+
+    def drop(self, path, name):
+        self.script(DROP, list(path.read_bytes()), name)
+        self.wait(lambda: self["name"].text == name)
+        self.settle()
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.browser).send_keys(*keys).perform()
+        self.settle()
+
+    def tab_to(self, name):
+        for _ in range(80):
+            if self.script("return document.activeElement.id") == name:
+                return
+            self.press(Keys.TAB)
+        pytest.fail(f"Tab never reaches {name}")
+
+    def colours(self, name):
+        height, values = self.script(PIXELS, name)
+        return np.reshape(values, (height, -1, 4))
+
+    def pulses(self):
+        return self.colours("pulses")[..., 0] == 255
+
+    def number(self, name):
+        return int(self[name].get_property("value"))
+
+
+@pytest.fixture
+def tab(chromium, sample):
+    """A page on which grey.png was dropped. `tab.pixels` are its pixels."""
+    listening, address = server.listen(None)
+    threading.Thread(target=listening.serve_forever, args=[0.02], daemon=True).start()
+    chromium.get(address)
+    tab = Tab(chromium)
+    tab.wait(tab["welcome"].is_displayed)
+    tab.drop(path := sample("grey.png"), path.name)
+    tab.pixels = pf.io.read_image(path).pixels
+    yield tab
+    faults = [entry for entry in chromium.get_log("browser") if entry["source"] != "network"]
+    chromium.get("about:blank")
+    listening.shutdown()
+    assert not [entry for entry in faults if entry["level"] == "SEVERE"]
+
+
+def test_the_keyboard_moves_sliders_steps_and_neurons(tab):
+    before = tab.colours("count")
+    tab.tab_to("parameter-beta")
+    tab.press(Keys.RIGHT * 30)
+    model = pf.models.PCNN(beta=0.4)
+    expected = pf.run(model, tab.pixels, record=["pulses", "count", "first"])
+    assert not np.array_equal(tab.colours("count"), before)
+    for name in ("count", "first"):  # one colour for each value, and one value for each colour
+        colours, values = tab.colours(name) @ 256 ** np.arange(4), getattr(expected, name)
+        assert (
+            len(set(zip(colours.flat, values.flat, strict=True)))
+            == len(set(values.flat))
+            == len(set(colours.flat))
+        )
+
+    tab.tab_to("pulses")
+    tab.press(Keys.UP * 3, Keys.RIGHT)
+    assert tab["place"].text.startswith("row 17, column 28")
+    tab.tab_to("step")
+    tab.press(Keys.HOME)
+    for state in pf.iterate(model, tab.pixels, 6):
+        assert np.array_equal(tab.pulses(), state.y)
+        for name in "flue":
+            legend = tab.browser.find_element("css selector", f"figcaption [data-variable={name}]").text
+            assert float(legend.split()[-1]) == pytest.approx(state[name][17, 28], rel=0.006)
+        tab.press(Keys.RIGHT)
+
+    tab.tab_to("copy")
+    tab.browser.set_permissions("clipboard-read", "granted")
+    tab.press(Keys.ENTER)
+    tab.wait(lambda: tab["copied"].text == "Copied")
+    assert (
+        main([*shlex.split(tab.script("return navigator.clipboard.readText()"))[1:], "--save", "count"]) == 0
+    )
+    assert np.array_equal(pf.io.read_image("out/grey-count.tif").pixels, expected.count)
+
+
+def test_play_and_click(tab):
+    start = tab.number("step")
+    tab["play"].click()
+    tab.wait(lambda: tab.number("step") > start + 1)
+    tab["play"].click()
+    expected = pf.run(pf.models.PCNN(), tab.pixels, record="pulses").pulses[tab.number("step") - 1]
+    assert np.array_equal(tab.pulses(), expected)
+    canvas = tab.browser.find_element("css selector", "#pulses canvas")
+    cell = canvas.size["width"] / 55
+    webdriver.ActionChains(tab.browser).move_to_element_with_offset(
+        canvas, 10 * cell, -5.5 * cell
+    ).click().perform()
+    tab.settle()
+    assert tab["place"].text.startswith("row 14, column 37")
+
+
+def test_every_model_draws(tab):
+    for option in Select(tab["model"]).options:
+        option.click()
+        tab.settle()
+        assert not tab["error"].is_displayed(), tab["error"].text
+        assert f"--model {option.text} " in tab["code"].text
+        assert tab.pulses().any()
+        assert "E threshold" in tab["traces"].text
+
+
+def test_a_task_is_compared_and_downloaded(tab):
+    folder = Path("downloads").absolute()
+    tab.browser.execute_cdp_cmd(
+        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)}
+    )
+    tab["show-tasks"].send_keys(Keys.ENTER)
+    Select(tab["task-method"]).select_by_visible_text("otsu")
+    tab.settle()
+    tab.tab_to("divide")
+    tab.press(Keys.LEFT * 10)
+    assert "40%" in tab["after"].value_of_css_property("clip-path")
+    tab["downloads"].find_element("tag name", "button").send_keys(Keys.ENTER)
+    tab.wait((folder / "grey-mask.png").exists)
+    assert np.array_equal(
+        pf.io.read_image(folder / "grey-mask.png").pixels > 0, pf.segment(tab.pixels, "otsu")
+    )
+    tab["show-network"].click()
+    tab.settle()
+    assert tab["code"].text.startswith("pulsefield run ")
+
+
+def test_names_and_errors_are_text(tab):
+    name = '<img id="made" src="x">&amp;.png'
+    tab.drop(Path("grey.png"), name)
+    assert shlex.quote(name) in tab["code"].text
+    tab["show-tasks"].click()
+    tab.settle()
+    assert tab["downloads"].text == name.replace(".png", "-mask.png")
+    tab.script(DROP, [1, 2, 3], name)
+    tab.wait(lambda: tab["error"].text.startswith(f"cannot read {name}"))
+    assert not tab.browser.find_elements("id", "made")
+
+
+def test_a_refused_value_leaves_nothing_to_copy(tab):
+    tab["option-steps-value"].send_keys("00", Keys.ENTER)
+    tab.settle()
+    assert "from 1 to 500" in tab["error"].text
+    assert not tab["copy"].is_enabled()
+    tab["reset"].click()
+    tab.settle()
+    assert tab["copy"].is_enabled()
+    assert not tab["error"].is_displayed()
+
+
+@pytest.mark.parametrize("scheme", ["dark", "light"])
+def test_the_theme_follows_the_system_until_it_is_switched(tab, scheme):
+    def is_dark():
+        return (
+            int(tab.script("return getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")) < 128
+        )
+
+    features = [{"name": "prefers-color-scheme", "value": scheme}]
+    tab.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+    assert is_dark() == (scheme == "dark")
+    tab["theme"].send_keys(Keys.SPACE)
+    assert is_dark() != (scheme == "dark")

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+import pulsefield as pf
+from pulsefield.explorer import network
+from pulsefield.explorer.controls import MODELS
+
+
+def check_neurons(page, stimulus, model, parameters, options, places):
+    kind = MODELS[model]
+    states = list(pf.iterate(kind(**parameters), stimulus if kind.channels else [stimulus], **options))
+    for row, column in places:
+        state = {"model": model, "parameters": parameters, "options": options, "row": row, "column": column}
+        place = (len(stimulus) // 2, row, column)[-stimulus.ndim :]
+        expected = {name: [float(each[name][place]) for each in states] for name in states[0].variables}
+        assert page.post("neuron", **state).json["variables"] == expected
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_neuron_is_the_same_as_in_the_whole_picture(page, sample, model):
+    page.open(path := sample("grey.png"))
+    stimulus = pf.io.read_image(path).pixels
+    check_neurons(page, stimulus, model, {}, {"steps": 9}, [(20, 27), (0, 0), (39, 30)])
+
+
+@pytest.mark.parametrize(
+    "options", [{"border": "wrap"}, {"border": "mirror"}, {"fast_linking": True}, {"until_fired": True}]
+)
+@pytest.mark.parametrize("name", ["grey.png", "volume.nii.gz"])
+def test_a_neuron_under_each_schedule(page, sample, options, name):
+    page.open(path := sample(name))
+    stimulus = pf.io.Frames(pf.io.read_image(path)).stimulus()
+    parameters = {"beta": 2.0, "alpha_e": 0.5} | ({"w": "gaussian7"} if name == "grey.png" else {})
+    check_neurons(page, stimulus, "pcnn", parameters, {"steps": 5} | options, [(20, 27), (1, 54)])
+
+
+def test_a_large_picture_runs_whole_and_is_thinned(page, sample, monkeypatch):
+    monkeypatch.setattr(network, "SCREEN_SIDE", 20)
+    page.open(path := sample("grey.png"))
+    run = page.run(model="pcnn", options={"steps": 12})
+    whole = pf.run(pf.models.PCNN(), pf.io.read_image(path).pixels, 12, ["pulses", "first", "series"])
+    assert run.stride == 3
+    assert np.array_equal(run.pulses, whole.pulses[:, ::3, ::3])
+    assert np.array_equal(run.first, whole.first[::3, ::3])
+    assert run.series == whole.series.tolist()
+
+
+def test_sliders_hold_the_defaults_and_run_at_both_ends(page, sample):
+    page.open(sample("grey.png"))
+    for name, model in page.client.get("/api/start").json["models"].items():
+        assert {each["name"] for each in model["sliders"] + model["kernels"]} == set(
+            MODELS[name]().parameters
+        )
+        for slider in model["sliders"]:
+            assert slider["meaning"]
+            assert slider["default"] is None or slider["min"] <= slider["default"] <= slider["max"]
+            for end in ("min", "max"):
+                state = {"model": name, "parameters": {slider["name"]: slider[end]}, "options": {"steps": 3}}
+                response = page.post("pulses", **state)
+                assert response.status_code == 200 or "positive v_e" in response.json["error"]
+
+
+def test_an_overflow_is_still_json(page, sample):
+    page.open(sample("grey.png"))
+    state = {"model": "icm", "parameters": {"f": 1e9}, "options": {"steps": 9}, "row": 0, "column": 0}
+    assert page.post("neuron", **state).json["variables"]["f"][-1] is None
+
+
+@pytest.mark.parametrize(
+    ("path", "change", "words"),
+    [
+        ("pulses", {"model": "mine.py:Leaky"}, "unknown model"),
+        ("pulses", {"parameters": {"betta": 1}}, "did you mean 'beta'"),
+        ("pulses", {"parameters": {"beta": "much"}}, "finite number"),
+        ("pulses", {"parameters": {"beta": 1e300}}, "below 1e38"),
+        ("pulses", {"parameters": {"w": 3}}, "odd sides"),
+        ("pulses", {"parameters": []}, "tables"),
+        ("pulses", {"options": {"steps": 501}}, "from 1 to 500"),
+        ("pulses", {"options": {"steps": 5, "backend": "cuda"}}, "unknown option"),
+        ("pulses", {"channel": 3}, "no channel 3"),
+        ("pulses", {"picture": "gone"}, "open it again"),
+        ("neuron", {"row": 40, "column": 0}, "from 0 to 39"),
+        ("task", {"task": "fuse"}, "unknown task"),
+        ("task", {"task": "regions", "options": {"count": 2.5}}, "whole number"),
+        ("task", {"task": "enhance", "options": {"strength": 9}}, "from 0 to 2"),
+        ("download", {"task": "segment", "options": {}, "file": "grey.png"}, "unknown file"),
+    ],
+)
+def test_bad_values_get_a_message(page, sample, path, change, words):
+    page.open(sample("grey.png"))
+    response = page.post(path, **{"model": "pcnn", "options": {"steps": 5}} | change)
+    assert response.status_code == 400
+    assert words in response.json["error"]

@@ -1,0 +1,151 @@
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from http.client import HTTPConnection
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+
+import pulsefield as pf
+from pulsefield.cli import main
+from pulsefield.explorer import picture
+
+server = pytest.importorskip("pulsefield.explorer.server")
+
+
+@pytest.mark.parametrize("path", ["/", "/static/main.js", "/api/start"])
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "elsewhere.test"},
+        {"Host": "localhost.elsewhere.test"},
+        {"Origin": "http://elsewhere.test"},
+        {"Origin": "http://localhost:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_other_sites_get_no_answer(page, path, headers):
+    with page.client.get(
+        path, headers={"Origin": "http://localhost", "Sec-Fetch-Site": "same-origin"}
+    ) as own:
+        assert own.status_code == 200
+    response = page.client.get(path, headers=headers)
+    assert response.status_code in (400, 403)
+    assert "Access-Control-Allow-Origin" not in response.headers
+
+
+@pytest.mark.parametrize("key", ["", "wrong", "clé"])
+def test_every_request_for_data_needs_the_key(page, key):
+    page.client.environ_base["HTTP_X_KEY"] = key
+    rules = [rule for rule in page.client.application.url_map.iter_rules() if rule.rule.startswith("/api")]
+    assert len(rules) == 6
+    for rule in rules:
+        assert (
+            page.client.open(rule.rule, method="GET" if "GET" in rule.methods else "POST").status_code == 403
+        )
+
+
+def test_the_page_loads_nothing_from_elsewhere(page):
+    with page.client.get("/") as response:
+        assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+    for file in Path(server.__file__).with_name("static").iterdir():
+        assert set(re.findall(r"https?://[^\"]*", file.read_text())) <= {"http://www.w3.org/2000/svg"}
+    assert page.client.get("/static/../server.py").status_code == 404
+
+
+def test_uploads_are_limited(page, sample, monkeypatch):
+    content = sample("grey.png").read_bytes()
+    monkeypatch.setattr(server, "MAX_UPLOAD_BYTES", len(content) - 1)
+    assert page.upload(content, "a.png").status_code == 413
+    monkeypatch.setattr(server, "MAX_UPLOAD_BYTES", len(content))
+    assert page.upload(content, "a.png").status_code == 200
+    monkeypatch.setattr(picture, "MAX_PIXELS", 100)
+    assert "crop it" in page.upload(content, "a.png").json["error"]
+
+
+def test_an_upload_leaves_nothing_and_its_name_is_no_path(page, sample, tmp_path, monkeypatch):
+    path = sample("grey.png")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    assert page.upload(path.read_bytes(), "../up.png").json["name"] == "up.png"
+    assert page.upload(b"", str(path)).json["error"].startswith("cannot read grey.png: the file is empty")
+    for name in ("..", "x" * 300):
+        assert page.upload(path.read_bytes(), name).status_code == 400
+    assert not any(scratch.iterdir())
+
+
+def test_an_upload_cannot_name_another_file(page, tmp_path):
+    pixels, other, first = np.zeros((4, 4), np.uint8), tmp_path / "other.tif", tmp_path / "first.ome.tif"
+    tifffile.imwrite(other, pixels + 7)
+    xml = f"""<?xml version="1.0"?>
+    <OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:1"><Image ID="Image:0">
+    <Pixels DimensionOrder="XYZCT" Type="uint8" SizeX="4" SizeY="4" SizeZ="1" SizeC="1" SizeT="1">
+    <TiffData IFD="0" PlaneCount="1"><UUID FileName="{other}">urn:uuid:2</UUID></TiffData>
+    </Pixels></Image></OME>"""
+    tifffile.imwrite(first, pixels, description=xml, metadata=None)
+    assert "other files" in page.upload(first.read_bytes(), first.name).json["error"]
+    pf.io.write_image(tmp_path / "whole.ome.tif", pixels)
+    page.open(tmp_path / "whole.ome.tif")
+
+
+@pytest.mark.parametrize(
+    ("pixels", "words"),
+    [
+        (np.arange(9.0), "a signal"),
+        (np.zeros((2, 2, 4, 4)), "a time series"),
+        (np.full((4, 4), np.nan), "NaN"),
+    ],
+)
+def test_an_unusable_picture_loses_nothing(page, sample, pixels, words):
+    page.open(sample("grey.png"))
+    np.save("a.npy", pixels)
+    assert words in page.upload(Path("a.npy").read_bytes(), "a.npy").json["error"]
+    assert page.client.get("/api/start").json["picture"]["name"] == "grey.png"
+
+
+def test_the_command_reports_in_one_line(sample, capsys, monkeypatch):
+    def fails_with(words, *line):
+        status, error = main(["explore", "--no-browser", *line]), capsys.readouterr().err
+        return status == 1 and words in error and error.count("\n") == 1
+
+    assert fails_with("cannot read absent.png", "absent.png")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert fails_with("in use", "--port", str(taken.getsockname()[1]))
+    monkeypatch.setitem(sys.modules, "flask", None)
+    assert fails_with('pip install ".[explore]"')
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+def test_the_command_serves_on_loopback_until_ctrl_c(sample):
+    line = [sys.executable, "-m", "pulsefield", "explore", sample("grey.png"), "--no-browser"]
+    with subprocess.Popen(
+        line,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        try:
+            port, key = re.search(r"http://127\.0\.0\.1:(\d+)/#(\S+)", process.stdout.readline()).groups()
+            connection = HTTPConnection("127.0.0.1", int(port), timeout=30)
+            connection.request("GET", "/api/start", headers={"X-Key": key})
+            assert json.load(connection.getresponse())["picture"]["name"] == "grey.png"
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(30), process.stderr.read()) == (130, "interrupted\n")
+        finally:
+            process.kill()
+
+
+def test_the_socket_is_bound_to_loopback():
+    listening, _ = server.listen(None)
+    with listening:
+        assert listening.socket.getsockname()[0] == "127.0.0.1"
