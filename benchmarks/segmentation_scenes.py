@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ctypes
 import resource
 import subprocess
 import sys
@@ -44,6 +45,7 @@ def scaling(
     if peak_of:
         task(make(0))
         array = make(peak_of)
+        ctypes.CDLL(None).malloc_trim(0)  # or freed memory would serve a small job unseen
         Path("/proc/self/clear_refs").write_text("5")
         before = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
         task(array)
@@ -51,7 +53,7 @@ def scaling(
         return
     task(make(0))
     arrays = {size: make(size) for size in (1, 10)}
-    times = best_seconds(*(lambda array=array: task(array) for array in arrays.values()), repeats=1)
+    times = best_seconds(*(lambda array=array: task(array) for array in arrays.values()), repeats=2)
     peaks = [
         int(subprocess.check_output([sys.executable, *sys.argv, f"--peak-of={size}"])) for size in arrays
     ]

@@ -31,8 +31,9 @@ def object_scene(stimulus: Array) -> Scene | None:
         return None
     local = edge_height(height, edges.slope, max(0.3 * edges.typical, 4 * edges.noise), 0.7)
     # Smoothing is undone, and linking trusted, as far as the noise allows.
-    height += (volume - edges.level) / (1 + (8 * edges.grain / edges.typical) ** 2)
+    spare = np.subtract(volume, edges.level, out=edges.level)
+    height += np.divide(spare, 1 + (8 * edges.grain / edges.typical) ** 2, out=spare)
     beta = _BETA / (1 + (12 * edges.noise / edges.typical) ** 2)
-    height -= _SHARPNESS * edges.slope
+    height -= np.multiply(edges.slope, _SHARPNESS, out=spare)
     height /= enlarge(np.clip(local, 0.3 * level, 1.2 * level), CELL, volume.shape)
     return Scene(Capture(beta=beta, onset=max(0.25 * edges.typical, 5.5 * edges.noise)), height, edges.slope)

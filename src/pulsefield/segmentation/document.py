@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..jit import compiled
 from .capture import CELL, Capture, Scene, edge_height
 from .edges import find_edges
-from .grids import as_volume, enlarge, pool, smooth
+from .grids import as_volume, enlarge, pool, slope, smooth
 
 _WIDEST_STROKE = 400
 
@@ -35,18 +35,23 @@ def ink_scene(stimulus: Array) -> Scene | None:
         return None
     steep = max(0.55 * edges.typical, 4 * edges.noise)
     local = edge_height(edges.level, edges.slope, steep, 1.0)
-    usual = float(edges.level[edges.slope > min(steep, 0.9 * edges.typical)].mean())
+    main = np.flatnonzero(edges.slope > min(steep, 0.9 * edges.typical))
+    usual = float(edges.level.take(main).mean())
     if usual < 0.2 * edges.typical:
         return None
     # Sharpened, so that hairlines stand as high as broad strokes.
     height = edges.level + 1.2 * (edges.level - smooth(edges.level, 2.0))
     height += (ink - edges.level) / (1 + (8 * edges.grain / edges.typical) ** 2)
+    crispness = slope(height)
     height /= enlarge(np.maximum(local, 0.8 * usual), CELL, page.shape)
     # Faded passages are judged against their own edges, and show-through against the ink around it.
-    nearby = edge_height(edges.slope, edges.slope, 0.35 * edges.typical, 10.0)
-    onset = np.maximum(1.15 * nearby, max(0.6 * edges.typical, 5.5 * edges.noise))
-    onset = np.minimum(onset, 1.05 * edges.typical)
-    return Scene(Capture(beta=0.3, onset=1.0), height, edges.slope / enlarge(onset, CELL, page.shape))
+    typical = float(crispness.take(main).mean())
+    nearby = edge_height(crispness, crispness, 0.35 * typical, 10.0)
+    onset = np.clip(1.4 * nearby, 0.6 * typical, 1.3 * typical)
+    onset = np.maximum(onset, 7 * edges.noise)
+    # The middle of a hairline has no slope, but stands well above its surroundings.
+    crispness += 3 * np.maximum(ink - edges.level, 0)
+    return Scene(Capture(beta=0.3, onset=1.0), height, crispness / enlarge(onset, CELL, page.shape))
 
 
 def _without_paper(page: Array, window: float) -> Array:

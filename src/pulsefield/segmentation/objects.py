@@ -46,7 +46,7 @@ def label_objects(mask: ArrayLike, *, split: bool = False, spacing: Sequence[flo
 
 def _without_pinholes(one: Array) -> Array:
     gaps = ndimage.label(ndimage.binary_fill_holes(one) & ~one)[0]
-    return one | ((gaps > 0) & (np.bincount(gaps.ravel()) <= 3**one.ndim)[gaps])
+    return one | ((gaps > 0) & (np.bincount(gaps.ravel()) <= max(3**one.ndim, 0.05 * one.sum()))[gaps])
 
 
 def measure(labels: ArrayLike, image: ArrayLike, spacing: Sequence[float] | None = None) -> dict[str, Array]:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 from skimage.color import rgb2lab
 
 from ..arrays import Array, DataRange, as_finite, check_count
@@ -17,7 +18,7 @@ from .merging import RegionGraph
 from .synchrony import patches
 
 _WORKING_PIXELS = 160_000
-_TOLERANCE = 6.0  # in units of CIELAB, like the next
+_TOLERANCE = 3.0  # in units of CIELAB, like the next
 _BIN = 10.0
 _PIECES = 400
 _LIMIT = {3: 4.0, 1: 2.5}  # by the number of channels
@@ -27,7 +28,7 @@ def regions(
     image: ArrayLike,
     *,
     count: int | None = None,
-    beta: float = 3.0,
+    beta: float = 2.0,
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
@@ -70,8 +71,9 @@ def regions(
 
     pieces = graph.labels
     graph = RegionGraph(pieces, colours[:0], edges, edges)
-    texture = 1.5 * np.log2(slope(lab[:1])[0] + 1)
-    graph.sums = np.hstack([graph.sums, *(_histograms(pieces, p) for p in (*colours / _BIN, texture))])
+    # The opening takes out clean edges, which are not texture.
+    texture = 1.5 * np.log2(ndimage.grey_opening(slope(lab[:1])[0], 3) + 1)
+    graph.sums = np.hstack([graph.sums, *(_histograms(pieces, p) for p in (*lab / _BIN, texture))])
     usual_edge = max(float(edges.mean()), 2.0)
     limit = _LIMIT[len(lab)] if count is None else math.inf
     graph.merge(lambda graph: _unlikeness(graph, usual_edge), limit, count or 1)

@@ -49,10 +49,10 @@ def command(
     """
     import numpy as np
 
-    from ... import presets
+    from ... import presets, views
+    from ...io.frames import Frames
     from ...segmentation import DEFAULT_METHOD, METHODS, label_objects, segment
-    from .. import labelled, views
-    from ..frames import Frames
+    from .. import labelled
 
     method, numbered = method or DEFAULT_METHOD, labels or split
     check_choice("method", method, METHODS)
@@ -75,8 +75,8 @@ def command(
             objects = labelled.narrowed(label_objects(m, split=split, spacing=mask.spacing) for m in masks)
             count = sum(int(each.max()) for each in objects)
             summary, facts = f"{count:,} objects, {summary}", facts | {"objects": count}
-        if not share:
-            item.warnings.append("no edge stands clear of the noise; --method otsu always gives a mask")
+        if not share and method in ("adaptive", "document"):
+            item.warnings.append("no edge stands clear of the noise, so the mask is empty; try --method otsu")
         io.write_image(path, frames.join(objects) if numbered else mask, force=force)
         if table_path:
             labelled.write_table(table_path, frames, objects, force)
