@@ -67,6 +67,17 @@ def test_runs_from_threads():
         np.testing.assert_equal(list(pool.map(count, range(8))), [count(seed) for seed in range(8)])
 
 
+def test_threads_that_meet_a_new_model_together():
+    def first(kernel):
+        model = pf.models.Simplified(w=kernel, delta_e=0.002)
+        return pf.run(model, noise((40, 40)), record="first", fire_once=True, threads=1).first
+
+    with ThreadPoolExecutor(4) as pool:
+        for width in range(3, 13, 2):
+            results = list(pool.map(first, [np.full((1, width), 0.3)] * 4))
+            np.testing.assert_equal(results, [results[0]] * 4)
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_runs_after_fork():

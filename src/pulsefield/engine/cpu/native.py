@@ -11,6 +11,8 @@ from numba.core.registry import cpu_target
 
 from ... import cache
 
+_engines: dict[str, llvm.ExecutionEngine] = {}
+
 
 @memoised
 def processor() -> tuple[str, str, str]:
@@ -28,21 +30,25 @@ def register_bytes() -> int:
 
 
 class Library:
-    """Loaded machine code, which lives as long as this object."""
+    """Loaded machine code. It is never unloaded, as a driver on another thread may hold its addresses."""
 
     def __init__(self, source: str, functions: list[str]) -> None:
         triple, cpu, features = processor()
         name = cache.key(source, processor(), llvmlite.__version__)
         with global_compiler_lock:
-            machine = llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=3, jit=True)
-            code = cache.load(name)
-            if code is None:
-                code = machine.emit_object(_tidied(_module(source, triple), machine))
-                cache.save(name, code)
-            self._engine = llvm.create_mcjit_compiler(_module("", triple), machine)
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-            self._engine.finalize_object()
-            self.addresses: dict[str, int] = {f: self._engine.get_function_address(f) for f in functions}
+            if name not in _engines:
+                machine = llvm.Target.from_triple(triple).create_target_machine(
+                    cpu, features, opt=3, jit=True
+                )
+                code = cache.load(name)
+                if code is None:
+                    code = machine.emit_object(_tidied(_module(source, triple), machine))
+                    cache.save(name, code)
+                engine = llvm.create_mcjit_compiler(_module("", triple), machine)
+                engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+                engine.finalize_object()
+                _engines[name] = engine
+            self.addresses: dict[str, int] = {f: _engines[name].get_function_address(f) for f in functions}
 
 
 def _module(source: str, triple: str) -> llvm.ModuleRef:
