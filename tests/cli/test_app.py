@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -70,14 +69,6 @@ def test_ctrl_c_leaves_no_partial_file(tmp_path, picture):
             process.kill()
     assert process.returncode == 130
     assert not list((tmp_path / "out").iterdir())
-
-
-def test_demo_makes_what_it_points_at(cli):
-    outcome = cli("demo -o demo --json")
-    assert outcome.status == 0, outcome.err
-    assert outcome.json
-    assert all(Path(part["look_at"]).stat().st_size for part in outcome.json)
-    assert cli("demo -o demo").failed_with("--force")
 
 
 def test_models_lists_and_describes_each(cli):

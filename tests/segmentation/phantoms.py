@@ -28,13 +28,3 @@ def page(size=24):
     ink, (y, x) = np.array(sheet) / 255, np.indices(sheet.size[::-1]) / sheet.width
     paper = (1 - 0.5 * np.exp(-((x - 0.3) ** 2 + (y - 0.2) ** 2) / 0.01)) * (1 - 0.6 * y)
     return paper * (1 - ink * (0.8 - 0.35 * x)) + np.random.default_rng(0).normal(0, 0.01, x.shape), ink > 0.5
-
-
-def mouse_head(spacing=(0.5, 0.25, 0.25)):
-    """A brain with a ventricle, in a dark skull with one gap, in muscle, beside a bright rod."""
-    z, y, x = np.meshgrid(*(np.arange(-10, 10, side) for side in spacing), indexing="ij")
-    radius = np.sqrt((z / 7) ** 2 + (y / 3.4) ** 2 + (x / 4.6) ** 2)
-    scan = np.where(np.hypot(y / 6.5, x / 8) < 1, 0.75, 0.0)
-    scan[(radius < 1.17) & (np.hypot(z, x) > 0.5)] = 0.15
-    scan[radius < 1], scan[radius < 0.2], scan[np.hypot(y - 8.3, x) < 1.4] = 1, 0.3, 2
-    return np.hypot(scan + np.random.default_rng(0).normal(0, 0.05, scan.shape), 0.04), radius < 1

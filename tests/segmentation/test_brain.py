@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from segmentation.phantoms import dice, mouse_head
+from segmentation.phantoms import dice
 
 import pulsefield as pf
+from pulsefield.cli.demo.samples import mouse_head
 from pulsefield.segmentation import NoBrainError, find_brain, floods
 
 SIDES = np.array([0.5, 0.25, 0.25])

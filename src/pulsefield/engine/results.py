@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import notebook
 from ..arrays import Array
 from ..errors import PulsefieldError, check_choice
 from ..models import Model
@@ -44,6 +45,9 @@ class State:
         variables = {name: change(values) for name, values in self.variables.items()}
         return State(self.step, variables, change(self.count), change(self.first))
 
+    def _repr_png_(self) -> bytes | None:
+        return notebook.panels({f"{name}[{self.step}]": values for name, values in self.variables.items()})
+
 
 class Pulses:
     """Pulse images, stored as bits. `pulses[0]` is step 1; `np.asarray(pulses)` unpacks them all."""
@@ -79,6 +83,9 @@ class Pulses:
     def __repr__(self) -> str:
         return f"Pulses(shape={self.shape})"
 
+    def _repr_png_(self) -> bytes | None:
+        return notebook.panels({f"step {step + 1}": self[step] for step in range(min(len(self), 12))})
+
     def _unpack(self, packed: Array) -> Array:
         images = np.unpackbits(on_host(packed), axis=-1, count=self._width, bitorder="little").view(bool)
         return images[:, 0] if self._batch_axis is None else np.moveaxis(images, 1, self._batch_axis + 1)
@@ -111,3 +118,10 @@ class Result:
     def __repr__(self) -> str:
         recorded = [name for name in RECORDS if name in vars(self)]
         return f"Result({type(self.model).__name__}, steps={self.steps}, recorded={recorded})"
+
+    def _repr_png_(self) -> bytes | None:
+        shown = {name: vars(self)[name] for name in ("count", "first", "series") if name in vars(self)}
+        if shown:
+            return notebook.panels(shown)
+        whole = vars(self).get("state", vars(self).get("pulses"))
+        return whole._repr_png_() if isinstance(whole, State | Pulses) else None

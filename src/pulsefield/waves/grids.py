@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import notebook
 from ..arrays import Array, as_finite, as_numbers
 from ..errors import InputError, check_choice
 from .spreading import MAX_NEURONS, Lattice, spread, trace_back
@@ -24,6 +25,14 @@ class GridPath:
     """A row of indices for each cell from start to goal; no rows if there is no path."""
     times: Array = field(repr=False)
     """When the wave reached each cell; infinite in walls, and where it had not arrived when it stopped."""
+
+    def _repr_png_(self) -> bytes:
+        figure, (axes,) = notebook.new_figure(side=5)
+        notebook.draw(axes, self.times)
+        if self.times.ndim > 1:
+            axes.plot(self.points[:, -1], self.points[:, -2], "r")
+        axes.set_title(f"length {self.length:g}")
+        return notebook.as_png(figure)
 
 
 def grid_path(

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from .. import notebook
 from ..arrays import Array, check_count
 from ..errors import InputError
 from ..parallel import thread_count
@@ -47,6 +48,14 @@ class Tour:
     @property
     def names(self) -> list[str]:
         return [self.problem.name(city) for city in self.order.tolist()]
+
+    def _repr_png_(self) -> bytes | None:
+        if self.problem.points is None or self.problem.points.shape[1] < 2:
+            return None
+        figure, (axes,) = notebook.new_figure(side=5)
+        axes.plot(*self.problem.points[np.r_[self.order, 0], :2].T, marker="." * (len(self.order) < 500))
+        axes.set(title=f"length {self.length:g}", aspect="equal")
+        return notebook.as_png(figure)
 
 
 def tour(

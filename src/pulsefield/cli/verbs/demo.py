@@ -1,94 +1,75 @@
-"""`pulsefield demo`: ordinary command lines, run on scikit-image's bundled pictures."""
+"""`pulsefield demo`: ordinary command lines, run on bundled and generated inputs."""
 
 from __future__ import annotations
 
-import os
 import shlex
-from collections.abc import Callable
 from contextlib import chdir, redirect_stdout
 from io import StringIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated
 
 import typer
 
 from ... import io
+from ...errors import MissingExtraError, require_extra
 from .. import console
+from ..demo import report
+from ..demo.parts import PARTS, Part
 from ..options import Force, Json, OutputFolder
 from ..outputs import Outputs
 
 
-class Part(NamedTuple):
-    title: str
-    command: str
-    """Run inside the demo's folder."""
-    look_at: str
-
-
-def _bundled(name: str) -> Any:
-    from skimage import data
-
-    return getattr(data, name)()
-
-
-SAMPLES: dict[str, Callable[[], Any]] = {
-    "camera.png": lambda: _bundled("camera"),
-    "cell.png": lambda: _bundled("cell"),
-    "coins.png": lambda: _bundled("coins"),
-}
-"""Written to samples/ before the parts run."""
-
-PARTS = (
-    Part(
-        "Pulses of the spiking cortical model, step by step",
-        "run samples/camera.png -o pulses --model scm",
-        "pulses/camera-sheet.png",
-    ),
-    Part(
-        "A time matrix: the step at which each neuron first fires",
-        "run samples/coins.png -o time-matrix --model simplified --fire-once",
-        "time-matrix/coins-first-picture.png",
-    ),
-    Part(
-        "Segmentation by the default method",
-        "segment samples/coins.png -o segmentation --overlay",
-        "segmentation/coins-overlay.png",
-    ),
-    Part(
-        "Segmentation by minimum cross-entropy",
-        "segment samples/cell.png -o segmentation --method cross-entropy --overlay",
-        "segmentation/cell-overlay.png",
-    ),
-)
-
-
-def command(output: OutputFolder, force: Force = False, as_json: Json = False) -> None:
-    """Try everything on bundled pictures, and say where to look.
+def command(
+    output: OutputFolder,
+    chapter: Annotated[
+        list[int] | None, typer.Option(min=1, max=9, metavar="N", help="Only this chapter. Repeat for more.")
+    ] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Tour every chapter on bundled pictures, and write a page that shows it all.
 
     Example: pulsefield demo -o demo
     """
-    from ..app import invoke
+    from ..demo.samples import SAMPLES
 
     folder, outputs = Path(output), Outputs(force=force)
-    paths = {name: outputs.claim(folder / "samples" / name) for name in SAMPLES}
-    for name, path in paths.items():
-        io.write_image(path, SAMPLES[name](), force=force)
-    reports = []
+    page = outputs.claim(folder / "index.html")
+    for name, path in {name: outputs.claim(folder / "samples" / name) for name in SAMPLES}.items():
+        SAMPLES[name](path, force=force)
+    if not as_json:
+        console.say("The first run on a machine compiles each method, which takes a few minutes.")
+    stops = []
     for part in PARTS:
-        with chdir(folder), redirect_stdout(StringIO()):
-            status = invoke([*shlex.split(part.command), *["--force"] * force])
+        if not chapter or part.chapter in chapter:
+            if not as_json:
+                console.say(f"Chapter {part.chapter}: {part.title.lower()}")
+            stops.append((part, _visit(part, folder, force)))
+    html = report.page(folder, stops)
+    with io.new_file(page, force=force) as temporary:
+        temporary.write_text(html, encoding="utf-8")
+    if as_json:
+        console.print_json({"report": page, "parts": [p._asdict() | {"printed": text} for p, text in stops]})
+    else:
+        console.say(f"Open {page} to see the pictures, and the command that made each.")
+
+
+def _visit(part: Part, folder: Path, force: bool) -> list[str] | str:
+    """What each command printed, or why none could run."""
+    from ..app import invoke
+
+    try:
+        if part.needs:
+            require_extra(*part.needs)
+    except MissingExtraError as reason:
+        return str(reason)
+    printed = []
+    for line in part.commands:
+        # A gallery is added to, never replaced, so it has no --force.
+        replacing = force and not line.startswith("gallery")
+        with chdir(folder), redirect_stdout(StringIO()) as text:
+            status = invoke([*shlex.split(line), *["--force"] * replacing])
         if status:
             raise typer.Exit(status)
-        reports.append(part._asdict() | {"look_at": folder / part.look_at})
-        if not as_json:
-            for line in (
-                part.title,
-                f"  pulsefield {part.command}",
-                f"  look at {folder / part.look_at}",
-                "",
-            ):
-                console.say(line)
-    if as_json:
-        console.print_json(reports)
-    else:
-        console.say(f"These commands ran in {folder}{os.sep}. Try them on your own files.")
+        printed.append(text.getvalue())
+    return printed

@@ -1,0 +1,1 @@
+"""The tour that `pulsefield demo` gives: its inputs, its commands and its report."""
