@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import ndimage
-from segmentation.phantoms import dice, mouse_head, spots
+from segmentation.phantoms import dice, spots
 
 import pulsefield as pf
+from pulsefield.cli.demo.samples import mouse_head
 from pulsefield.io import Image, read_image, write_image
 
 
