@@ -88,7 +88,7 @@ def main():
             browser.find_element("id", "theme").click()
             shot = Path(folder, "page.png")
             browser.save_screenshot(shot)
-            Image.open(shot).convert("RGB").save(arguments.screenshot, quality=72)
+            Image.open(shot).convert("RGB").save(arguments.screenshot, quality=62)
             return
         stimulus = pf.io.Frames(pf.io.read_image(path)).stimulus()
         moved = [("pcnn", "beta"), ("scm", "g"), ("icm", "g"), ("simplified", "beta")]

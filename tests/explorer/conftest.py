@@ -47,10 +47,10 @@ class Page:
         start = 4 + int.from_bytes(message[:4], "little")
         run = SimpleNamespace(**json.loads(message[4:start]))
         size = run.height * run.width
-        run.first, run.count = np.frombuffer(message, "<u2", 2 * size, start).reshape(2, run.height, -1)
-        bits = np.frombuffer(message, np.uint8, offset=start + 5 * size).reshape(
-            len(run.series), run.height, -1
-        )
+        maps = np.frombuffer(message, f"<u{run.depth}", 2 * size, start)
+        run.first, run.count = maps.reshape(2, run.height, -1)
+        bits = np.frombuffer(message, np.uint8, offset=start + maps.nbytes + (0 if run.only else size))
+        bits = bits.reshape(1 if run.only else len(run.series), run.height, -1)
         run.pulses = np.unpackbits(bits, axis=-1, count=run.width, bitorder="little").view(bool)
         return run
 

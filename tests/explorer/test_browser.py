@@ -107,6 +107,7 @@ def test_the_keyboard_moves_sliders_steps_and_neurons(tab):
     tab.press(Keys.RIGHT * 30)
     model = pf.models.PCNN(beta=0.4)
     expected = pf.run(model, tab.pixels, record=["pulses", "count", "first"])
+    assert np.array_equal(tab.pulses(), expected.pulses[tab.number("step") - 1])
     assert not np.array_equal(tab.colours("count"), before)
     for name in ("count", "first"):  # one colour for each value, and one value for each colour
         colours, values = tab.colours(name) @ 256 ** np.arange(4), getattr(expected, name)

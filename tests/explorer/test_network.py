@@ -45,6 +45,17 @@ def test_a_large_picture_runs_whole_and_is_thinned(page, sample, monkeypatch):
     assert run.series == whole.series.tolist()
 
 
+@pytest.mark.parametrize(("step", "shown"), [(2, 2), (999, 300)])
+def test_a_brief_message_holds_one_step(page, sample, step, shown):
+    page.open(path := sample("grey.png"))
+    run = page.run(model="icm", parameters={"h": 0}, options={"steps": 300}, step=step)
+    whole = pf.run(pf.models.ICM(h=0), pf.io.read_image(path).pixels, 300, ["pulses", "count"])
+    assert run.only == shown
+    assert np.array_equal(run.pulses, whole.pulses[shown - 1 : shown])
+    assert np.array_equal(run.count, whole.count)
+    assert run.most["count"] > 255
+
+
 def test_sliders_hold_the_defaults_and_run_at_both_ends(page, sample):
     page.open(sample("grey.png"))
     for name, model in page.client.get("/api/start").json["models"].items():

@@ -88,34 +88,43 @@ class Setting:
         }
 
 
-def pulses(setting: Setting) -> bytes:
-    """A whole run in one message, so that playing and scrubbing need no more.
+def pulses(setting: Setting, step: Any = None) -> bytes:
+    """A run as one message. With `step` it is brief, for a moving slider: one pulse image, no stimulus.
 
     It holds the length of a JSON header (uint32) and the header; then, for the neurons shown, the time
-    matrix and the count (uint16), the stimulus (uint8), and the pulse images (bits, the lowest first).
+    matrix and the count (`depth` bytes each), the stimulus (uint8), and the pulse images (bits, the
+    lowest first).
     """
+    if step is not None:
+        check_count(step, "step")
     stimulus = setting.stimulus()
     result = setting.run(stimulus, _RECORDS)
     stride = math.ceil(max(stimulus.shape[-2:]) / SCREEN_SIDE)
     first, count, grey = (views.plane(a)[::stride, ::stride] for a in (result.first, result.count, stimulus))
+    only, depth = step and min(step, result.steps), 1 if result.steps < 256 else 2
     facts = {
         "height": first.shape[0],
         "width": first.shape[1],
         "stride": stride,
+        "depth": depth,
+        "only": only,
         "neurons": stimulus.size,
+        "most": {"first": int(first.max()), "count": int(count.max())},
         "series": result.series.tolist(),
         "parameters": {k: v for k, v in result.model.parameters.items() if isinstance(v, int | float)},
         "code": setting.code(),
     }
     header = json.dumps(facts).encode()
-    header += b" " * (len(header) % 2)  # aligns the 16-bit arrays
-    arrays = [first.astype("<u2"), count.astype("<u2"), np.rint(grey * 255).astype(np.uint8)]
-    arrays.append(_shown_bits(result.pulses, stride))
+    header += b" " * (len(header) % 2)  # aligns 16-bit arrays
+    arrays = [first.astype(f"<u{depth}"), count.astype(f"<u{depth}")]
+    if not only:
+        arrays.append(np.rint(grey * 255).astype(np.uint8))
+    arrays.append(_shown_bits(result.pulses, slice(only - 1, only) if only else slice(None), stride))
     return b"".join([len(header).to_bytes(4, "little"), header, *(array.tobytes() for array in arrays)])
 
 
-def _shown_bits(pulses: Pulses, stride: int) -> Array:
-    packed = pulses.packed[:, 0]
+def _shown_bits(pulses: Pulses, steps: slice, stride: int) -> Array:
+    packed = pulses.packed[steps, 0]
     rows = (packed[:, packed.shape[1] // 2] if packed.ndim == 4 else packed)[:, ::stride]
     if stride == 1:
         return rows

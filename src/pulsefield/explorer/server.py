@@ -94,7 +94,9 @@ def create_app(picture: Picture | None, key: str) -> Flask:
 
     @app.post("/api/pulses")
     def pulses() -> Response:
-        return Response(network.pulses(network.Setting.parse(*asked())), mimetype="application/octet-stream")
+        picture, state = asked()
+        message = network.pulses(network.Setting.parse(picture, state), state.get("step"))
+        return Response(message, mimetype="application/octet-stream")
 
     @app.post("/api/neuron")
     def neuron() -> dict[str, Any]:

@@ -102,7 +102,8 @@ def _segment(call: _Call) -> Done:
     grey = call.frames.grey(0)
     ends = (0, 255) if call.frames.pixels[0].dtype == np.uint8 else None
     pair = call.shown(call.frames.pixels[0]), views.overlay(call.shown(grey, ends), views.plane(mask))
-    return call.done(arguments, mask, "mask", pair, f"{mask.mean():.1%} foreground")
+    summary = f"{mask.mean():.1%} foreground" if mask.any() else "found no objects: try another method"
+    return call.done(arguments, mask, "mask", pair, summary)
 
 
 def _regions(call: _Call) -> Done:

@@ -4,7 +4,7 @@ import { chart } from "./charts.js";
 import { setCode } from "./code.js";
 import { $, brief, choice, slider, toggle } from "./dom.js";
 import { plotNeuron } from "./neuron.js";
-import { paintMaps, paintPulses, unpack } from "./screens.js";
+import { paintMaps, paintPulses, paintScales, unpack } from "./screens.js";
 
 const USUAL_STEPS = 40;
 const MILLISECONDS_A_STEP = 140;
@@ -21,14 +21,16 @@ export function networkView(catalogue, source) {
   const update = latest($("network"), async () => {
     const state = structuredClone({ ...source, model: $("model").value, parameters, options });
     state.options.steps ??= USUAL_STEPS;
-    const response = await ask("pulses", state).catch((error) => {
+    const newPicture = run?.state.picture !== state.picture;
+    const newModel = newPicture || run.state.model !== state.model;
+    const whole = newModel || player || run.state.channel !== state.channel;
+    const response = await ask("pulses", { ...state, step: whole ? null : step }).catch((error) => {
       setCode("network", null);
       throw error;
     });
-    const previous = run?.state;
-    run = Object.assign(unpack(await response.arrayBuffer()), { state });
-    if (previous?.picture !== state.picture) place = [run.height >> 1, run.width >> 1];
-    if (previous?.picture !== state.picture || previous.model !== state.model) step = tellingStep();
+    run = { grey: run?.grey, ...unpack(await response.arrayBuffer()), state };
+    if (newPicture) place = [run.height >> 1, run.width >> 1];
+    if (newModel) step = tellingStep();
     report(null);
     setCode("network", run.code);
     $("network").style.setProperty("--aspect", run.width / run.height);
@@ -37,6 +39,15 @@ export function networkView(catalogue, source) {
     showAutomatic();
     plot();
     choosePlace(...place);
+  });
+
+  // A moved slider brings only the step on show. The others are fetched when one is wanted.
+  const complete = latest($("stage"), async () => {
+    const begun = run;
+    if (!begun.only) return;
+    const { bits } = unpack(await (await ask("pulses", begun.state)).arrayBuffer());
+    Object.assign(begun, { bits, only: null });
+    chooseStep(step);
   });
 
   const follow = latest($("neuron"), async () => {
@@ -76,7 +87,8 @@ export function networkView(catalogue, source) {
     const thinned = run.stride > 1 ? `; 1 in ${run.stride ** 2} shown` : "";
     const [fired, all] = [run.series[step - 1], run.neurons].map((count) => count.toLocaleString("en"));
     $("fired").textContent = `${fired} of ${all} neurons${thinned}`;
-    paintPulses(run, step);
+    if (run.only && run.only !== step) complete();
+    else paintPulses(run, step);
     for (const move of Object.values(cursors)) move(step);
   }
 
@@ -112,6 +124,7 @@ export function networkView(catalogue, source) {
 
   $("model").append(...Object.keys(catalogue.models).map((name) => new Option(name)));
   $("model").value = "pcnn";
+  paintScales(catalogue.colours);
   drawControls();
   $("model").onchange = $("reset").onclick = () => {
     drawControls();

@@ -12,39 +12,47 @@ export function unpack(buffer) {
   const length = new DataView(buffer).getUint32(0, true);
   const run = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   const [start, size] = [4 + length, run.width * run.height];
-  run.first = new Uint16Array(buffer, start, size);
-  run.count = new Uint16Array(buffer, start + 2 * size, size);
-  run.grey = new Uint8Array(buffer, start + 4 * size, size);
-  run.bits = new Uint8Array(buffer, start + 5 * size);
+  const Levels = run.depth === 1 ? Uint8Array : Uint16Array;
+  const rest = start + 2 * run.depth * size;
+  run.first = new Levels(buffer, start, size);
+  run.count = new Levels(buffer, start + run.depth * size, size);
+  if (!run.only) run.grey = new Uint8Array(buffer, rest, size);
+  run.bits = new Uint8Array(buffer, run.only ? rest : rest + size);
   return run;
 }
 
+// Fresh memory for each picture would cost more than filling it.
+let image = new ImageData(1, 1);
+
 function paint(canvas, { width, height }, fill) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const image = new ImageData(width, height);
+  if (image.width !== width || image.height !== height) image = new ImageData(width, height);
   fill(new Uint32Array(image.data.buffer));
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
-function paintLevels(name, run, table, scale) {
+export function paintScales(colours) {
+  for (const [name, scale] of Object.entries({ ...colours, grey: new Uint8Array(GREYS.buffer) })) {
+    $(`${name}-scale`).getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(scale), 256), 0, 0);
+  }
+}
+
+function paintLevels(name, run, table) {
   const values = run[name];
   paint($(name).firstChild, run, (pixels) => {
     for (let at = 0; at < pixels.length; at++) pixels[at] = table[values[at]];
   });
-  paint($(`${name}-scale`), { width: 256, height: 1 }, (pixels) => pixels.set(scale));
 }
 
 export function paintMaps(run, colours) {
-  paintLevels("grey", run, GREYS, GREYS);
+  if (!run.only) paintLevels("grey", run, GREYS);
   for (const [name, least] of [["first", 1], ["count", 0]]) {
-    const values = run[name];
-    let most = least;
-    for (let at = 0; at < values.length; at++) if (values[at] > most) most = values[at];
+    const most = Math.max(run.most[name], least);
     const scale = new Uint32Array(Uint8Array.from(colours[name]).buffer);
     const table = Uint32Array.from({ length: most + 1 }, (_, value) =>
       value < least ? NEVER : scale[Math.round((255 * (value - least)) / (most - least || 1))],
     );
-    paintLevels(name, run, table, scale);
+    paintLevels(name, run, table);
     $(`${name}-scale`).previousElementSibling.textContent = least;
     $(`${name}-scale`).nextElementSibling.textContent = most;
   }
@@ -56,7 +64,7 @@ export function paintPulses(run, step) {
   const rowBytes = Math.ceil(width / 8);
   paint($("pulses").firstChild, run, (pixels) => {
     for (let row = 0, at = 0; row < height; row++) {
-      const start = ((step - 1) * height + row) * rowBytes;
+      const start = ((step - (run.only ?? 1)) * height + row) * rowBytes;
       for (let column = 0; column < width; column++, at++) {
         pixels[at] = (bits[start + (column >> 3)] >> (column & 7)) & 1 ? PULSE : SILENT[grey[at]];
       }
