@@ -33,7 +33,9 @@ class Inhibited(pf.Model):
 
 MODELS = {
     **{name: pf.models.BY_NAME[name]() for name in ("pcnn", "simplified", "icm", "scm", "unit-linking")},
-    **{name: pf.models.BY_NAME[name]() for name in ("eckhorn", "pcnnni")},
+    "eckhorn": pf.models.Eckhorn(),
+    # With the default e0, white exactly equals the first threshold, and rounding alone decides.
+    "pcnnni": pf.models.PCNNNI(e0=1.0),
     "tiring": Tiring(),
     "inhibited": Inhibited(),
 }

@@ -47,14 +47,17 @@ def test_a_folded_core_with_deep_pixels(simulated_port, noise, same):
     assert same(run_on_board(simulated_port(design), frame), design.twin(frame))
 
 
-def test_the_host_waits_when_results_are_longer_than_pixels(simulated_port, noise, same, monkeypatch):
+def test_the_host_never_sends_further_ahead_than_it_may(simulated_port, noise, same, monkeypatch):
     from pulsefield.hardware.rtl import board
 
-    design = Design(pf.models.PCNNNI(g=0.9), width=25, height=8, steps=9)
+    design = Design(BRISK, width=4, height=9, steps=2)
     for module in (link, board):
         monkeypatch.setattr(module, "BUFFERED_PIXELS", 8)
-    (frame,) = noise(design)
-    assert same(run_on_board(simulated_port(design), frame), design.twin(frame))
+    port, (frame,), sizes = simulated_port(design), noise(design), []
+    write = port.write
+    port.write = lambda data: (sizes.append(len(data)), write(data))
+    assert same(run_on_board(port, frame), design.twin(frame))
+    assert sizes[:3] == [2 * 5 + 8, 4, 4]
 
 
 def test_damage_on_the_line_is_found(simulated_port, noise):

@@ -44,6 +44,29 @@ def test_a_slow_sink_loses_nothing(check):
     check(Design(BRISK, width=13, height=7, steps=2), stalls=(0, 0.85, 0))
 
 
+def test_pixels_before_the_start_of_a_frame_are_dropped():
+    from amaranth.sim import Simulator
+
+    core, records = simulation.Core(Design(BRISK, width=2, height=1, steps=1)), []
+    beats = [(255, 0), (255, 0), (255, 0), (0, 1), (255, 0)]
+
+    async def bench(ctx):
+        ctx.set(core.m_axis_tready, 1)
+        for clock in range(40):
+            await ctx.tick()
+            ctx.set(core.s_axis_tvalid, clock < len(beats))
+            for port, value in zip((core.s_axis_tdata, core.s_axis_tuser), beats[clock % 5], strict=True):
+                ctx.set(port, value)
+            if ctx.get(core.m_axis_tvalid):
+                records.append(ctx.get(core.m_axis_tdata))
+
+    simulator = Simulator(core)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert records == [0, 1]
+
+
 def test_saturation_and_other_word_lengths(check):
     check(Design(pf.models.ICM(), width=5, height=3, steps=8, stages=2, integer_bits=1, fraction_bits=6))
     check(Design(pf.models.PCNN(), width=5, height=3, steps=3, stages=1, pixel_bits=12, fraction_bits=24))

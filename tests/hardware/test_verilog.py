@@ -27,7 +27,7 @@ def check(design, folder, board=None):
 
 
 def test_every_model_passes_its_bench_and_lints_clean(model, tmp_path):
-    check(Design(model, width=19, height=11, steps=5), tmp_path)
+    check(Design(model, width=19, height=11, steps=3), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import hardware, io, presets
-from ..arrays import Array, DataRange, black_and_white, to_unit
+from ..arrays import Array, DataRange
 from ..errors import InputError
 from ..hardware import Design, link, synthesis
 from ..hardware.names import CORE
@@ -41,18 +41,10 @@ class Picture:
 
     def __init__(self, path: Path, channel: int | None, data_range: DataRange | None = None) -> None:
         self.path, self.frames = path, Frames(io.read_image(path), channel)
-        grey, image = self.frames.grey(0), self.frames.image
-        if len(self.frames) > 1 or grey.ndim != 2:
+        if len(self.frames) > 1 or self.frames.axes.removesuffix("S") != "YX":
             raise InputError(f"{path} is a signal, volume or series: give a circuit one flat picture")
-        low, high = self.frames.data_range
-        if data_range is not None:
-            low, high = black_and_white(grey.dtype, data_range)
-        elif image.pixels.dtype == np.uint8 and high > 1:
-            low, high = 0, image.white or 255
-        elif low >= 0 and 0.1 <= high <= 1:
-            low, high = 0, 1
-        self.unit = np.clip(to_unit(grey, (low, high)), 0, 1)
-        self.height, self.width = grey.shape
+        self.unit = self.frames.stimulus(0, data_range)
+        self.height, self.width = self.unit.shape
 
     def resized_for(self, design: Design) -> Array:
         unit = self.unit
@@ -93,8 +85,8 @@ def write(
     hardware.write_project(files, folder, force=outputs.force)
     name = presets.model_name(type(design.model))
     report.add(
-        f"{folder / f'{CORE}.v'}: {name}, {design.width}x{design.height}, {design.steps:,} steps on "
-        f"{design.stage_count} stages; see {folder / f'{CORE}.md'}",
+        f"{folder / f'{CORE}.v'}: {name}, {design.width}x{design.height}, {design.steps:,} steps"
+        f"{f' in {design.passes:,} passes' * (design.passes > 1)}; see {folder / f'{CORE}.md'}",
         model=name,
         **{key: getattr(design, key) for key in ("width", "height", "steps", "record")},
         stages=design.stage_count,

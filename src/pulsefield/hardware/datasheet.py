@@ -18,8 +18,12 @@ _RECORDS = {
 }
 
 
-def datasheet(design: Design, board_ram_blocks: int | None = None) -> str:
-    form = f"folded on {design.stage_count} stages" if design.passes > 1 else "one stage each"
+def datasheet(design: Design, with_board: bool) -> str:
+    form = (
+        f"folded into {design.passes:,} passes of {design.stage_count}"
+        if design.passes > 1
+        else "one stage each"
+    )
     sections = [
         f"# {CORE}",
         f"A {design.width}x{design.height} network, {design.steps} steps, {form}. The border is zero."
@@ -32,7 +36,7 @@ def datasheet(design: Design, board_ram_blocks: int | None = None) -> str:
         f"`{BENCH}.v` compares the core with the vectors in the `.hex` files, and prints PASS or FAIL. "
         "Run either line in this folder. On large frames Verilator is much faster.",
         "\n".join("    " + " && ".join(commands) for commands in COMMANDS.values()),
-        *([] if board_ram_blocks is None else _board(board_ram_blocks)),
+        *(_board(de2_70.least_ram_blocks(design)) if with_board else []),
     ]
     return "\n\n".join(sections) + "\n"
 

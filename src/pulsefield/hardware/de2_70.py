@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-import re
 
 from ..errors import InputError
+from .design import Design
 from .link import BAUD
 from .names import BOARD, CORE
 
@@ -22,6 +22,7 @@ PINS = {
 }
 
 _M4K_SHAPES = ((128, 36), (256, 18), (512, 9), (1024, 4), (2048, 2), (4096, 1))
+_MOST_WORDS_IN_LOGIC = 32
 _SETTINGS = {
     "FAMILY": '"Cyclone II"',
     "DEVICE": "EP2C70F896C6",
@@ -50,20 +51,24 @@ def quartus_files() -> dict[str, str]:
     }
 
 
-def least_ram_blocks(verilog: str) -> int:
-    """The M4K blocks that the memories in some Verilog need at best. Tables of constants go into logic."""
-    memories = re.findall(r"reg \[(\d+):0\] (?!rom)\S+ +\[(\d+):0\];", verilog)
+def least_ram_blocks(design: Design) -> int:
+    """The M4K blocks that the line buffers and a folded core's frame need, in the best shape for each."""
+    step, stages = design.step, design.stage_count
+    state = sum(word.bits for word in step.words.values())
+    linked = {node.detail[0] for node in step.nodes if node.op == "neighbour"}
+    lines = 2 * step.reach[0] * sum(step.words[name].bits for name in linked)
+    memories = [(design.lag, state + stages), (design.width, lines)] * stages
+    if design.passes > 1:
+        memories += [(design.pixels, state), (design.pixels, design.record_bits)]
     return sum(
-        min(
-            math.ceil((int(top) + 1) / width) * math.ceil((int(end) + 1) / depth)
-            for depth, width in _M4K_SHAPES
-        )
-        for top, end in memories
+        min(math.ceil(bits / width) * math.ceil((words - 1) / depth) for depth, width in _M4K_SHAPES)
+        for words, bits in memories
+        if words > _MOST_WORDS_IN_LOGIC
     )
 
 
-def check_fit(blocks: int) -> None:
-    if blocks > RAM_BLOCKS:
+def check_fit(design: Design) -> None:
+    if (blocks := least_ram_blocks(design)) > RAM_BLOCKS:
         raise InputError(
             f"the design needs at least {blocks:,} RAM blocks and the DE2-70 has {RAM_BLOCKS}: "
             "take a smaller frame, fewer stages or fraction bits, or record the count"

@@ -62,33 +62,33 @@ class Arithmetic:
         if table := _tabulated(op, args):
             return table
         build = self.build
-        match op, *args:
-            case ("add", a, b):
+        match op, args:
+            case "add", [a, b]:
                 scale, x, y = self._aligned(a, b)
                 return Scaled(build.add(x, y), scale)
-            case ("subtract", a, b):
+            case "subtract", [a, b]:
                 scale, x, y = self._aligned(a, b)
                 return Scaled(build.subtract(x, y), scale)
-            case ("multiply", a, b):
+            case "multiply", [a, b]:
                 return self._multiply(a, b)
-            case ("divide", a, b):
+            case "divide", [a, b]:
                 return self._divide(a, b)
-            case ("negative", Scaled(node, scale)):
+            case "negative", [Scaled(node, scale)]:
                 return Scaled(build.negate(node), scale)
-            case ("absolute", Scaled(node, scale)):
+            case "absolute", [Scaled(node, scale)]:
                 opposite, most = build.negate(node), max(-node.word.low, node.word.high)
                 choice = (build.less(node, build.constant(0)), opposite, node)
                 return Scaled(build.node("where", choice, 0, most) if node.word.signed else node, scale)
-            case ("where", condition, a, b):
+            case "where", [condition, a, b]:
                 scale, x, y = self._aligned(a, b)
                 return Scaled(build.where(self.at(condition, 1), x, y), scale)
-            case ("less", a, b):
+            case "less", [a, b]:
                 return counted(build.less(*self._aligned(a, b)[1:]))
-            case ("equal", a, b):
+            case "equal", [a, b]:
                 return counted(build.equal(*self._aligned(a, b)[1:]))
-            case ("less_equal", a, b):
+            case "less_equal", [a, b]:
                 return self.apply("logical_not", self.apply("less", b, a))
-            case ("not_equal", a, b):
+            case "not_equal", [a, b]:
                 return self.apply("logical_not", self.apply("equal", a, b))
         return self.logic(op, *args)
 

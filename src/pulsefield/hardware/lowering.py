@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 
@@ -165,7 +165,7 @@ class _Lowering(Arithmetic):
         return self.evaluate(source, {DERIVED: PIXEL}, {})[DERIVED]
 
     def evaluate(
-        self, program: Program, names: dict[str, str], starts: dict[str, Source]
+        self, program: Program, names: dict[str, str], starts: Mapping[str, Source]
     ) -> dict[str, Value]:
         """The new values of the variables in `names`, which says where in the state each is read."""
         graph = program.graph

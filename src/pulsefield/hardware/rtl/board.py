@@ -76,13 +76,14 @@ class Board(wiring.Component):
         totals, _ = queue(m, early, design.steps, "totals")
         place = Raster(m, design.width, design.height, core.m_axis_tvalid & core.m_axis_tready)
         # For each part of the answer in turn: its word, whether that is there, and whether it is the last.
-        words, there, last = zip(
-            (Const(int.from_bytes(hello, "little"), 8 * len(hello)), 1, 1),
-            (core.m_axis_tdata, core.m_axis_tvalid, place.ends_frame),
-            (totals.payload[1:], totals.valid, totals.payload[0]),
-            (checks, 1, 1),
-            strict=True,
+        words = (
+            Const(int.from_bytes(hello, "little"), 8 * len(hello)),
+            core.m_axis_tdata,
+            totals.payload[1:],
+            checks,
         )
+        there = 1, core.m_axis_tvalid, totals.valid, 1
+        last = 1, place.ends_frame, totals.payload[0], 1
         part, word = Signal(len(words), init=1, name="part"), Signal(max(map(len, words)), name="word")
         left = Signal(range(len(word) // 8 + 1))
         empty = ~left.any()

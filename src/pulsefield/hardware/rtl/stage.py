@@ -137,24 +137,24 @@ def _arithmetic(m: Module, design: Design, state: Any, neighbours: dict[Any, Val
 
 
 def _operate(node: Node, *args: Value) -> Any:
-    match node.op, *args:
-        case ("constant",):
+    match node.op, args:
+        case "constant", []:
             return node.detail
-        case ("add", first, *others):
+        case "add", [first, *others]:
             return sum(others, first)
-        case ("subtract", a, b):
+        case "subtract", [a, b]:
             return a - b
-        case ("multiply", a, b):
+        case "multiply", [a, b]:
             return a * b
-        case ("shift", a):
+        case "shift", [a]:
             return a.shift_left(node.detail)
-        case ("low_bits", a):
+        case "low_bits", [a]:
             return a
-        case ("less", a, b):
+        case "less", [a, b]:
             return a < b
-        case ("equal", a, b):
+        case "equal", [a, b]:
             return a == b
-        case ("where", condition, a, b):
+        case "where", [condition, a, b]:
             return Mux(condition, a, b)
     (a,), word = args, node.word
     magnitude, negative = word.bits - word.signed, a[-1] if a.shape().signed else Const(0)

@@ -22,14 +22,10 @@ _SIZED_BY_OPERANDS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
 def core_verilog(design: Design) -> str:
-    return "".join(core_modules(design))
-
-
-def core_modules(design: Design) -> tuple[str, str]:
     """The stage, which is written once, and the core, which has an instance of it for each step."""
     stage, aresetn = Stage(design), Signal(name="aresetn")
     core = Core(design, lambda _: Placeholder(stage.signature, STAGE, aresetn))
-    return convert(stage, STAGE), convert(core, CORE, aresetn)
+    return convert(stage, STAGE) + convert(core, CORE, aresetn)
 
 
 def board_verilog(design: Design, clocks_per_bit: int) -> str:
