@@ -99,6 +99,13 @@ def test_long_runs_cross_rounds_and_leave_no_subnormals():
     assert (result.state["e"][10:] == 0).all()
 
 
+@pytest.mark.parametrize("record", ["count", "first", "state"])
+def test_unlinked_steps_taken_in_bursts(record):
+    start = pf.run(SCM(w=[[0]], h=2), noise((9, 70)), 3, "state").state
+    assert_matches_numpy(SCM(w=[[0]], h=2), noise((9, 70)), 300, record, state=start)
+    assert_matches_numpy(pf.models.PCNNNI(), noise((9, 70)), 203, record)
+
+
 def test_counts_beyond_a_byte():
     assert (assert_matches_numpy(SCM(h=0, e0=0), noise((3, 3)), 700).count == 700).all()
 

@@ -80,6 +80,15 @@ class Block:
             return self.uniform[index]
         return self._once((index, part), lambda: self._render(index, part))
 
+    def next_step(self, updates: dict[str, int]) -> None:
+        """From here on, the variables have the values of these instructions."""
+        self._rendered = {
+            (index, part): self.value(updates[detail] if op == "variable" else index, part)
+            for index, (op, _, detail, _) in enumerate(self.graph.instructions)
+            if op == "field" or (op == "variable" and detail in updates)
+            for part in range(self.v.parts)
+        }
+
     def bits(self, index: int) -> Any:
         """A boolean instruction's values for the whole block, as one word."""
         return self.v.b.bitcast(self.v.whole([self.value(index, part) for part in range(self.v.parts)]), LONG)

@@ -13,6 +13,8 @@ from ..stencil import as_volume
 
 BLOCK = 64
 """Neurons updated together: their pulses fill one 64-bit word, or the widest register as bytes."""
+BURST = 5
+"""Steps taken in registers when no neighbour waits for them. Three bursts fit between two flushes."""
 
 
 class Plane(NamedTuple):

@@ -64,7 +64,8 @@ def plan(layout: Layout, shape: tuple[int, ...], steps: int, longest: int, threa
     work = math.prod(shape) * best.steps * weight
     sharers = _sharers(work, threads)
     tasks = np.array_split(tiles, min(len(tiles), sharers * math.ceil(work / TASK_UPDATES / sharers)))
-    depth = max(1, L1_BYTES // (layout.cell_bytes * whole_blocks(best.width) * max(layout.reach[0], 1)))
+    row_bytes = layout.cell_bytes * whole_blocks(best.width) * layout.reach[0]
+    depth = max(1, L1_BYTES // row_bytes) if row_bytes else best.steps
     return Plan(best.steps, tasks, best.width, best.lines, best.stride, depth)
 
 

@@ -5,6 +5,7 @@ address of a table with the addresses of its neighbour lines (in the order of `L
 pitch, and the address of the constants.
 
 - `step` and `flushing_step` (start, stop, step) update the cells from `start` to `stop`.
+- `burst` does the same for `BURST` steps in registers. Only a network without links has it.
 - `probe` (start, step, unused) returns, as bits, the sparks of the block at `start`.
 """
 
@@ -18,7 +19,7 @@ from llvmlite import ir
 from ..program import BOOLEANS, PULSE, Graph
 from ..stencil import Offset, as_volume
 from .block import Block
-from .layout import BLOCK, Layout, Plane
+from .layout import BLOCK, BURST, Layout, Plane
 from .native import Library, register_bytes
 from .vectors import BYTE, BYTES, LONG, Vectors
 
@@ -64,6 +65,8 @@ def stepping_kernel(graph: Graph, record: frozenset[str]) -> tuple[Layout, Libra
     _render_step(Function(module, "flushing_step", layout), flush=True)
     if graph.spark is not None:
         _render_probe(Function(module, "probe", layout), graph.spark)
+    elif not graph.links and "bits" not in record:
+        _render_step(Function(module, "burst", layout), flush=False, steps=BURST)
     return layout, load(module)
 
 
@@ -71,7 +74,7 @@ def load(module: ir.Module) -> Library:
     return Library(str(module), [function.name for function in module.functions if function.blocks])
 
 
-def _render_step(f: Function, flush: bool) -> None:
+def _render_step(f: Function, flush: bool, steps: int = 1) -> None:
     b, v, layout = f.b, f.v, f.layout
     start, stop, f.step = f.args
     updates = {
@@ -81,7 +84,7 @@ def _render_step(f: Function, flush: bool) -> None:
     }
     block = f.block()
     block.prepare(f.constants, list(updates.values()))
-    step_number = v.splat(b.trunc(b.add(f.step, LONG(1)), BYTE), BLOCK)
+    numbers = [v.splat(b.trunc(b.add(f.step, LONG(n + 1)), BYTE), BLOCK) for n in range(steps)]
     loop, done = b.append_basic_block(), b.append_basic_block()
     # Table entries are worked out a block ahead, which takes them off the longest chain of latencies.
     f.cell = start
@@ -96,6 +99,9 @@ def _render_step(f: Function, flush: bool) -> None:
         block.entries[link].add_incoming(ahead, loop)
     f.cell = cell
 
+    for number in numbers[:-1]:
+        _render_records(f, v.whole([block.value(updates[PULSE], part) for part in range(v.parts)]), number)
+        block.next_step(updates)
     flags: dict[str, list[Any]] = {name: [] for name in updates if name in BOOLEANS}
     for part in range(v.parts):
         values = {name: block.value(index, part) for name, index in updates.items()}
@@ -108,7 +114,7 @@ def _render_step(f: Function, flush: bool) -> None:
     wholes = {name: v.whole(parts) for name, parts in flags.items()}
     for name, whole in wholes.items():
         v.store(b.zext(whole, BYTES), f.address(layout.variables[name], written=True))
-    _render_records(f, wholes[PULSE], step_number)
+    _render_records(f, wholes[PULSE], numbers[-1])
 
     cell.add_incoming(start, f.entry)
     cell.add_incoming(following, loop)

@@ -17,7 +17,7 @@ from ...jit import compiled, helper
 from ...parallel import for_each
 from ..numerics import FLUSH_PERIOD
 from ..results import State
-from .layout import BLOCK
+from .layout import BLOCK, BURST
 from .lines import WRAP, ZERO, fill_margins, list_margins, load_row, map_axis, record_bits, store_row
 from .memory import call, clear
 from .plan import Plan
@@ -81,6 +81,20 @@ def _with_halo(start: int, stop: int, halo: int, size: int, border: int) -> tupl
     return origin, min(stop + halo, size) - origin
 
 
+@helper
+def _choose_functions(setup: Any, functions: Array) -> None:
+    """Fill in the function for each step, leaving 0 where a burst has taken the step already."""
+    step = 0
+    while step < len(functions):
+        before_flush = FLUSH_PERIOD - 1 - (setup.steps_before + step) % FLUSH_PERIOD
+        if setup.burst and min(before_flush, len(functions) - step) >= BURST:
+            functions[step] = setup.burst
+            step += BURST
+        else:
+            functions[step] = setup.step if before_flush else setup.flushing_step
+            step += 1
+
+
 @compiled
 def _sweep(
     setups: Array,
@@ -106,6 +120,8 @@ def _sweep(
     # Beyond a wrapped tile's halo nothing matters.
     border = ZERO if setup.border == WRAP else setup.border
     clean_width, clean_lines = 0, 0
+    functions = np.zeros(steps, np.int64)
+    _choose_functions(setup, functions)
 
     for index in range(len(tiles)):
         image, z0, z1, y0, y1, x0, x1 = tiles[index]
@@ -142,8 +158,9 @@ def _sweep(
                             continue
                         start = max(x0 - later * reach_x, 0) & -BLOCK
                         stop = min(x1 + later * reach_x, nx)
-                        flushing = (setup.steps_before + step + 1) % FLUSH_PERIOD == 0
-                        function = setup.flushing_step if flushing else setup.step
+                        function = functions[step]
+                        if not function:
+                            continue
                         for y in range(max(y0 - later * reach_y, 0), min(y1 + later * reach_y, ny)):
                             for row in range(len(rows)):
                                 offset = at_z[z + reach_z + rows[row, 0]] + at_y[y + reach_y + rows[row, 1]]

@@ -23,7 +23,7 @@ def _record(names: str) -> np.dtype[Any]:
 
 SETUP = _record(
     "images size_z size_y size_x reach_z reach_y reach_x border pitch margin_bytes line_bytes constants "
-    "step flushing_step probe bits steps_before steps pulses"
+    "step flushing_step burst probe bits steps_before steps pulses"
 )
 TRANSFER = _record("address image z y plane itemsize kind earlier")
 
@@ -54,7 +54,7 @@ class Tables:
             layout.margin + BLOCK,
             self.line_bytes,
             job.constants.ctypes.data,
-            *(self.library.addresses.get(name, 0) for name in ("step", "flushing_step", "probe")),
+            *(self.library.addresses.get(name, 0) for name in ("step", "flushing_step", "burst", "probe")),
             -1 if bits is None else bits.offset(self.pitch),
             steps_before,
             steps,
