@@ -14,7 +14,10 @@ from . import console, verbs
 VERBS = tuple(module.name for module in iter_modules(verbs.__path__))
 """Each names a module of `verbs`, whose `command` is a function, or a `typer.Typer` for sub-verbs."""
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+# Plain help: the boxed kind shows every flag as if it took a value.
+app = typer.Typer(
+    add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -31,7 +34,10 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Pulse-coupled neural networks for imaging. Start with: pulsefield demo -o demo"""
+    """Pulse-coupled neural networks for imaging.
+
+    Start with: pulsefield demo -o demo
+    """
 
 
 for _verb in VERBS:
@@ -39,7 +45,7 @@ for _verb in VERBS:
     if isinstance(_command, typer.Typer):
         app.add_typer(_command, name=_verb)
     else:
-        app.command(_verb)(_command)
+        app.command(_verb, short_help=_command.__doc__.splitlines()[0])(_command)
 
 
 def invoke(arguments: Sequence[str]) -> int:
