@@ -35,20 +35,23 @@ def colour_axis(image: Array, channel_axis: ChannelAxis = "auto") -> int | None:
     return image.ndim - 1 if image.ndim >= 3 and image.shape[-1] == 3 else None
 
 
+def grey_planes(image: Array, channel_axis: ChannelAxis = "auto") -> Array:
+    """A view with the channels first: one, or red, green, blue and perhaps alpha."""
+    axis = colour_axis(image, channel_axis)
+    if not 1 <= image.ndim - (axis is not None) <= 3:
+        raise InputError(f"the image has shape {image.shape}: give one signal, image or volume at a time")
+    planes = image[None] if axis is None else np.moveaxis(image, axis, 0)
+    if len(planes) not in (1, 3, 4):
+        raise InputError(f"the image has {len(planes)} channels: give one of them, or red, green and blue")
+    return planes
+
+
 def to_grey(image: ArrayLike, channel_axis: ChannelAxis = "auto") -> Array:
     """A grey image as it is, or the luma of a colour one as floats in the same units. Alpha is ignored."""
-    array = as_finite(image, "the image")
-    axis = colour_axis(array, channel_axis)
-    if not 1 <= array.ndim - (axis is not None) <= 3:
-        raise InputError(f"the image has shape {array.shape}: give one signal, image or volume at a time")
-    if axis is None:
-        return array
-    planes = np.moveaxis(array, axis, 0)
+    planes = grey_planes(as_finite(image, "the image"), channel_axis)
     if len(planes) == 1:
         return planes[0]
-    if len(planes) not in (3, 4):
-        raise InputError(f"the image has {len(planes)} channels: give one of them, or red, green and blue")
-    dtype = np.result_type(array.dtype, np.float32)
+    dtype = np.result_type(planes.dtype, np.float32)
     # Green plus differences, so that grey stored as colour keeps its exact levels.
     luma = planes[1].astype(dtype)
     for index in (0, 2):

@@ -105,7 +105,7 @@ def test_baselines_are_scipys():
 
 def test_tiles_cover_every_pixel_once():
     values, seen = np.arange(23 * 50).reshape(1, 23, 50), np.zeros((1, 23, 50))
-    for tile in tiles((23, 50), (10, 16), (3, 20)):
+    for tile in tiles(values.shape, (1, 10, 16), (0, 3, 20)):
         seen[tile.core] += 1
         assert np.array_equal(values[tile.padded][tile.inner], values[tile.core])
     assert (seen == 1).all()

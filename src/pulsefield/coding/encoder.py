@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, DataRange, as_finite, black_and_white
 from ..errors import InputError
+from ..execution import uses_backend
 from ..pictures import ChannelAxis, colour_axis
 from . import seams
 from .bits import writer, written
@@ -27,6 +28,7 @@ DEFAULT_PSNR = 35.0
 _MOST_BYTES_A_SAMPLE = 16
 
 
+@uses_backend
 def encode(
     image: ArrayLike,
     bpp: float | None = None,
@@ -36,6 +38,7 @@ def encode(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> bytes:
     """Code a grey or RGB picture as contours and polynomials.
 

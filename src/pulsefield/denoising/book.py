@@ -13,7 +13,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..jit import compiled
 from ..models import PCNNNI, Model, Simplified
 

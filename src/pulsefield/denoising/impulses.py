@@ -8,11 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
+from ..chunked import is_lazy
 from ..models import Model, Neuron, Value, kernels
-from ..parallel import for_each
 from .interpolation import WARY, final_state, interpolate, predict
 from .noise import Noise
-from .planes import Tile, levels, tiles, unit
+from .planes import Tile, levels, map_tiles, tiles, unit
 
 _BOX = kernels.shells(1, 1, 1, centre=1, total=1)
 _STRAY_STEPS = 20
@@ -77,20 +77,18 @@ class Stray(Model):
 def repair(
     planes: Array,
     out: Array,
-    mask: Array,
     noise: Noise,
     ends: tuple[float, float],
     linking: bool,
     threads: int | None,
-) -> None:
-    """Write new levels for the impulses of `planes` into `out`, and mark them in `mask`."""
-    parts = tiles(planes.shape[1:], *_TILES[planes.ndim - 1])
-    jobs = [(slice(index, index + 1), tile) for index in range(len(planes)) for tile in parts]
-    inner_threads = threads if len(parts) == 1 else 1
+) -> Array:
+    """`planes` with new levels for their impulses. In memory they are written into `out`."""
+    sides, halos = _TILES[planes.ndim - 1]
+    whole = not is_lazy(planes) and len(tiles(planes.shape[1:], sides, halos)) == 1
+    inner_threads = threads if whole else 1
 
-    def work(job: tuple[slice, Tile]) -> None:
-        channel, tile = job
-        stack = unit(planes[channel][tile.padded], *ends)
+    def work(tile: Tile, window: Array) -> Array:
+        stack, core = unit(window, *ends), window[tile.inner]
         found = _salt_and_pepper(stack, noise, linking, inner_threads)
         filled = interpolate(stack, found, noise.salt + noise.pepper, inner_threads) if found.any() else stack
         if noise.random:
@@ -100,12 +98,11 @@ def repair(
                 model, [stack, found.astype(np.float32)], _STRAY_STEPS, inner_threads, u=filled
             )["u"]
             found |= abs(filled - stack) > _LEAST_CHANGE
-        if found.any():
-            repaired = levels(filled[tile.inner], *ends, out.dtype)
-            np.copyto(out[channel][tile.core], repaired, where=found[tile.inner])
-            mask[channel][tile.core] = out[channel][tile.core] != planes[channel][tile.core]
+        if not found.any():
+            return core
+        return np.where(found[tile.inner], levels(filled[tile.inner], *ends, core.dtype), core)
 
-    for_each(work, jobs, 1 if len(parts) == 1 else threads)
+    return map_tiles(work, planes, out, (1, *sides), (0, *halos), 1 if whole else threads)
 
 
 def _salt_and_pepper(stack: Array, noise: Noise, linking: bool, threads: int | None) -> Array:

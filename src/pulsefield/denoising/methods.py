@@ -8,21 +8,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, DataRange, as_finite, black_and_white
+from ..arrays import Array, DataRange, black_and_white
+from ..chunked import as_image, check_chunkable, extremes, is_lazy
 from ..errors import InputError, check_choice
+from ..execution import uses_backend
 from ..parallel import thread_count
 from ..pictures import ChannelAxis
 from .book import FILTERS
 from .grain import read_grain
 from .impulses import repair
 from .noise import Noise
-from .planes import levels, planes_of, unit, windows
+from .planes import levels, planes_of, unit, windows, with_planes
 from .smoothing import smooth
 from .survey import LEAST_EXTREMES, LEAST_RANDOM, survey
 
 DEFAULT_METHOD = "linked"
-METHODS = (DEFAULT_METHOD, "unlinked", *FILTERS)
+_MEASURING = (DEFAULT_METHOD, "unlinked")
+METHODS = (*_MEASURING, *FILTERS)
 NOISES = ("auto", "impulse", "salt-and-pepper", "random", "gaussian", "photon")
+
+Ends = tuple[float, float]
 
 
 class Denoised(NamedTuple):
@@ -33,6 +38,7 @@ class Denoised(NamedTuple):
     """None for the book's filters and its baselines, which measure nothing."""
 
 
+@uses_backend
 def denoise(
     image: ArrayLike,
     noise: str = "auto",
@@ -41,13 +47,15 @@ def denoise(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Array:
     """Remove the noise from an image or volume, after working out its kind and level.
 
     Parameters
     ----------
     image
-        Grey or colour, of any real dtype. Alpha passes through.
+        Grey or colour, of any real dtype. Alpha passes through. A Dask array gives a lazy one, by
+        "linked" or "unlinked".
     noise
         "auto" removes whatever is found. "impulse", "salt-and-pepper", "random", "gaussian" or "photon"
         removes only that kind, even if it is faint.
@@ -60,8 +68,8 @@ def denoise(
     data_range
         White, or (black, white). It is needed only if salt and pepper are not the image's extremes, or
         to put frames on one scale for the book's filters.
-    threads
-        All usable cores by default.
+    threads, backend
+        As in `run`. All usable cores by default.
 
     Returns
     -------
@@ -79,6 +87,7 @@ def denoise(
     return restore(image, noise, method, **options).image  # type: ignore[arg-type]
 
 
+@uses_backend
 def restore(
     image: ArrayLike,
     noise: str = "auto",
@@ -87,6 +96,7 @@ def restore(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Denoised:
     """`denoise`, with the mask of the impulses and a description of the noise.
 
@@ -99,40 +109,59 @@ def restore(
     method = DEFAULT_METHOD if method is None else method
     check_options(noise, method)
     threads = thread_count(threads)
-    array = as_finite(image, "the image")
-    out, mask = array.copy(), np.zeros(array.shape, bool)
-    planes, written, marked = (planes_of(values, channel_axis) for values in (array, out, mask))
+    array = as_image(image, "the image")
+    planes = planes_of(array, channel_axis)
     stated = None if data_range is None else black_and_white(array.dtype, data_range)
-    low, high = _extremes(planes)
-    if low == high:
-        return Denoised(out, mask, None if method in FILTERS else Noise())
+    if is_lazy(array):
+        check_chunkable(method, _MEASURING)
+        clean, marks, found = _remove(planes, planes, None, noise, method, stated, threads)
+        mask = with_planes(np.zeros_like(array, bool), marks, channel_axis)
+        return Denoised(with_planes(array, clean, channel_axis), mask, found)
+    out, mask = array.copy(), np.zeros(array.shape, bool)
+    written, marked = planes_of(out, channel_axis), planes_of(mask, channel_axis)
     if method in FILTERS:
-        ends = (low, high) if stated is None else (min(low, stated[0]), max(high, stated[1]))
-        for index, plane in enumerate(planes):
-            filtered, impulses = FILTERS[method](unit(plane, *ends), threads)
-            np.copyto(
-                written[index],
-                levels(filtered, *ends, out.dtype),
-                where=True if impulses is None else impulses,
-            )
-            marked[index] = False if impulses is None else impulses
+        _filter(planes, written, marked, method, stated, threads)
         return Denoised(out, mask, None)
+    return Denoised(out, mask, _remove(planes, written, marked, noise, method, stated, threads)[2])
 
+
+def _filter(planes: Array, out: Array, mask: Array, method: str, stated: Ends | None, threads: int) -> None:
+    low, high = extremes(planes)
+    if low == high:
+        return
+    ends = (low, high) if stated is None else (min(low, stated[0]), max(high, stated[1]))
+    for index, plane in enumerate(planes):
+        filtered, impulses = FILTERS[method](unit(plane, *ends), threads)
+        np.copyto(
+            out[index], levels(filtered, *ends, out.dtype), where=True if impulses is None else impulses
+        )
+        mask[index] = False if impulses is None else impulses
+
+
+def _remove(
+    planes: Array, out: Array, mask: Array | None, noise: str, method: str, stated: Ends | None, threads: int
+) -> tuple[Array, Array, Noise]:
+    """The clean planes, their impulses and the noise. `out` starts equal, and is filled if in memory."""
     found, linking = Noise(), method == DEFAULT_METHOD
+    marks = np.zeros_like(planes, bool) if mask is None else mask
+    low, high = extremes(planes)
+    if low == high:
+        return out, marks, found
     if noise not in ("gaussian", "photon"):
         ends = _impulse_levels(planes, low, high, stated)
         found = _as_asked(survey(planes, *ends), noise)
         if found:
-            repair(planes, written, marked, found, ends, linking, threads)
-            low, high = _extremes(written)
+            out = repair(planes, out, found, ends, linking, threads)
+            marks = out != planes if mask is None else np.not_equal(out, planes, out=mask)
     if noise in ("auto", "gaussian", "photon"):
+        low, high = extremes(out) if found else (low, high)
         # Interpolated pixels lack their own grain, and smooth that of their neighbours.
         intact = max(1 - found.salt - found.pepper - found.random, 0.5) ** 2
-        reading = read_grain(written, low, high, noise, intact)
+        reading = read_grain(out, low, high, noise, intact)
         if reading.grains:
-            smooth(written.copy() if found else planes, written, reading, (low, high), linking, threads)
+            out = smooth(out.copy() if found else planes, out, reading, (low, high), linking, threads)
             found = replace(found, grain=tuple(grain.scaled(high - low, low) for grain in reading.grains))
-    return Denoised(out, mask, found)
+    return out, marks, found
 
 
 def check_options(noise: str, method: str) -> None:
@@ -144,13 +173,7 @@ def check_options(noise: str, method: str) -> None:
         )
 
 
-def _extremes(planes: Array) -> tuple[float, float]:
-    return float(planes.min()), float(planes.max())
-
-
-def _impulse_levels(
-    planes: Array, low: float, high: float, stated: tuple[float, float] | None
-) -> tuple[float, float]:
+def _impulse_levels(planes: Array, low: float, high: float, stated: Ends | None) -> Ends:
     """The image's extremes; or black and white, where unclipped grain passes impulses at those levels."""
     black, white = stated or (0.0, 1.0 if high < 128 else 255.0)
     if (stated is None and planes.dtype.kind != "f") or not (low < black < high or low < white < high):

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..chunked import assemble, boxes, grown, is_lazy, visit, within
 from ..errors import InputError
+from ..execution import for_each
 from ..pictures import ChannelAxis, colour_axis
 
 OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
@@ -26,6 +28,17 @@ def planes_of(image: Array, channel_axis: ChannelAxis) -> Array:
     if len(planes) not in (1, 3, 4):
         raise InputError(f"the image has {len(planes)} channels: give one of them, or red, green and blue")
     return planes[:3]
+
+
+def with_planes(image: Any, planes: Any, channel_axis: ChannelAxis) -> Any:
+    """The inverse of `planes_of` for a Dask array: new planes, with the image's alpha and chunks."""
+    axis = colour_axis(image, channel_axis)
+    if axis is None:
+        return planes[0].rechunk(image.chunks)
+    whole = np.moveaxis(image, axis, 0).astype(planes.dtype)
+    planes = planes.rechunk((-1, *whole.chunks[1:]))
+    planes = np.concatenate([planes, whole[3:]]) if len(whole) == 4 else planes
+    return np.moveaxis(planes, 0, axis).rechunk(image.chunks)  # type: ignore[attr-defined]
 
 
 def unit(values: Array, low: float, high: float) -> Array:
@@ -63,8 +76,6 @@ def mixed(matrix: Array, planes: Array) -> Array:
 
 
 class Tile(NamedTuple):
-    """Indices that pass over the leading axis of planes."""
-
     core: tuple[slice, ...]
     padded: tuple[slice, ...]
     inner: tuple[slice, ...]
@@ -72,27 +83,57 @@ class Tile(NamedTuple):
 
 
 def tiles(shape: Sequence[int], sides: Sequence[int], halos: Sequence[int]) -> list[Tile]:
-    """Cores of about `sides` at most that cover `shape`. They follow from the shape, never the threads."""
-    axes = []
-    for size, side, halo in zip(shape, sides, halos, strict=True):
-        count = math.ceil(size / side)
-        spans = []
-        for start, stop in itertools.pairwise(size * piece // count for piece in range(count + 1)):
-            first = max(start - halo, 0)
-            spans.append((slice(start, stop), slice(first, stop + halo), slice(start - first, stop - first)))
-        axes.append(spans)
+    """Cores of about `sides` at most that cover `shape`. They follow from it, never threads or chunks."""
+    pairs = ((core, grown(core, halos, shape)) for core in boxes(_cuts(shape, sides)))
+    return [Tile(core, padded, within(core, padded)) for core, padded in pairs]
+
+
+def _cuts(shape: Sequence[int], sides: Sequence[int]) -> list[list[int]]:
+    counts = [math.ceil(size / side) for size, side in zip(shape, sides, strict=True)]
     return [
-        Tile(*((slice(None), *part) for part in zip(*spans, strict=True)))
-        for spans in itertools.product(*axes)
+        [size * at // count for at in range(count + 1)] for size, count in zip(shape, counts, strict=True)
     ]
+
+
+def map_tiles(
+    work: Callable[[Tile, Array], Array],
+    planes: Array,
+    out: Array,
+    sides: Sequence[int],
+    halos: Sequence[int],
+    threads: int | None,
+) -> Array:
+    """`work` turns each padded tile into its core. The result is `out`, or a new Dask array for one."""
+    parts = tiles(planes.shape, sides, halos)
+    if is_lazy(planes):
+        jobs = [(tile.padded, partial(work, tile)) for tile in parts]
+        return assemble(planes, jobs, _cuts(planes.shape, sides), planes.dtype)
+    for_each(lambda tile: np.copyto(out[tile.core], work(tile, planes[tile.padded])), parts, threads)
+    return out
 
 
 def windows(planes: Array, side: int, most: int) -> Array:
     """Up to `most` square windows of each plane, evenly scattered, as (planes, windows, side, side)."""
-    every = np.lib.stride_tricks.sliding_window_view(planes, (side, side), axis=(-2, -1))
-    places = every.shape[1:-2]
+    places = (*planes.shape[1:-2], *(size - side + 1 for size in planes.shape[-2:]))
     total = math.prod(places)
     # Steps of the golden ratio fall in step with no row length or pattern.
     spots = np.arange(total) if total <= most else np.sort(np.arange(most) * 0.6180339887498949 % 1) * total
-    index: tuple[Any, ...] = (slice(None), *np.unravel_index(spots.astype(np.intp), places))
-    return every[index]
+    corners = np.array(np.unravel_index(spots.astype(np.intp), places))
+    return _windows_at(corners, side, planes)
+
+
+def _windows_at(corners: Array, side: int, planes: Any) -> Array:
+    if not is_lazy(planes):
+        every = np.lib.stride_tricks.sliding_window_view(planes, (side, side), axis=(-2, -1))
+        return np.ascontiguousarray(every[(slice(None), *corners)])
+    chunks = [
+        np.searchsorted(np.cumsum(n), at, "right") for n, at in zip(planes.chunks[1:], corners, strict=True)
+    ]
+    owners = np.ravel_multi_index(chunks, planes.numblocks[1:])
+    order = np.argsort(owners, kind="stable")
+    jobs = []
+    for group in np.split(corners[:, order], np.flatnonzero(np.diff(owners[order])) + 1, axis=1):
+        starts, stops = group.min(axis=1), group.max(axis=1) + (1, side, side)[-len(group) :]
+        box = tuple(map(slice, starts.tolist(), stops.tolist()))
+        jobs.append((box, partial(_windows_at, group - starts[:, None], side)))
+    return np.concatenate(visit(planes, jobs), axis=1).take(np.argsort(order), axis=1)

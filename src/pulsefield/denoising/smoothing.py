@@ -9,12 +9,11 @@ from scipy import ndimage, special
 
 from ..arrays import Array
 from ..models import kernels
-from ..parallel import for_each
 from .averaging import average
 from .grain import Reading
 from .matching import STRIDE, find_groups
 from .noise import Grain
-from .planes import OPPONENTS, Tile, levels, mixed, tiles, unit
+from .planes import OPPONENTS, Tile, levels, map_tiles, mixed, unit
 from .synchrony import firing_levels
 
 BETA = 0.6
@@ -27,15 +26,15 @@ _FAINTEST = 1e-5
 
 def smooth(
     planes: Array, out: Array, reading: Reading, ends: tuple[float, float], linking: bool, threads: int | None
-) -> None:
-    """Write `planes` without their grain into `out`, which must be another array."""
-    together = [slice(0, 3)] if reading.opponents else [slice(i, i + 1) for i in range(len(planes))]
-    parts = tiles(planes.shape[1:], *_TILES[planes.ndim - 1])
-    jobs = [(channels, tile) for channels in together if reading.grains[channels.start] for tile in parts]
+) -> Array:
+    """`planes` without their grain. In memory they are written into `out`, which must be another array."""
+    sides, halos = _TILES[planes.ndim - 1]
 
-    def work(job: tuple[slice, Tile]) -> None:
-        channels, tile = job
-        grain, stack = reading.grains[channels.start], unit(planes[channels][tile.padded], *ends)
+    def work(tile: Tile, window: Array) -> Array:
+        grain = reading.grains[tile.core[0].start]
+        if not grain:
+            return window[tile.inner]
+        stack = unit(window, *ends)
         even = _stabilised(stack, grain)
         if reading.opponents:
             sigmas = np.array(reading.opponents)
@@ -48,9 +47,9 @@ def smooth(
         # An area without photons is no mask: its rate is merely low.
         for end in np.flatnonzero(np.logical_and(reading.clipped, not grain.gain)):
             clean[_areas(stack == end)] = end
-        out[channels][tile.core] = levels(clean[tile.inner], *ends, out.dtype)
+        return levels(clean[tile.inner], *ends, window.dtype)
 
-    for_each(work, jobs, threads)
+    return map_tiles(work, planes, out, (3 if reading.opponents else 1, *sides), (0, *halos), threads)
 
 
 def filter_stack(stack: Array, linking: bool = True) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..models import KernelLike, Model, Neuron, Value, kernels
 
 

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from skimage import exposure, filters
 
 from ..arrays import Array, as_finite, stretch
-from ..engine import run
 from ..errors import InputError
+from ..execution import run
 from ..models import FLM, Simplified
 
 Mapping = Callable[[Array, int | None], Array]

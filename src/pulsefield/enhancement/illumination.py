@@ -8,12 +8,14 @@ edges return at full size, with no halo.
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
+from ..chunked import boxes, cells_of, is_lazy, visit
 from ..denoising.planes import unit
 from ..denoising.synchrony import firing_levels
 from ..models import kernels
@@ -58,16 +60,32 @@ def cell_of(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def thumbnail(planes: Array, ends: tuple[float, float]) -> Array:
     """The mean of the strongest channel in each cell, from 0 to 1."""
-    shape, cell, bands = planes.shape[1:], cell_of(planes.shape[1:]), []
-    height = cell[0] * max(1, 2**20 // (cell[0] * math.prod(shape[1:])))
-    for top in range(0, shape[0], height):
-        band = unit(strongest(planes[:, top : top + height]), *ends).clip(0, 1)
-        for axis, side in enumerate(cell):
-            margins = [(0, -size % side * (index == axis)) for index, size in enumerate(band.shape)]
-            lines = np.moveaxis(np.pad(band, margins, "symmetric"), axis, 0)
-            band = np.moveaxis(np.add.reduce([lines[start::side] for start in range(side)]) / side, 0, axis)
-        bands.append(band)
-    return np.concatenate(bands)
+    shape, cell = planes.shape[1:], cell_of(planes.shape[1:])
+    # Blocks of whole cells, which are the same in memory and in chunks.
+    most = (1024, 1024) if len(shape) == 2 else (64, 128, 128)
+    steps = [side * max(1, length // side) for side, length in zip(cell, most, strict=True)]
+    cuts = [
+        [*range(0, max(size - side, 0) + 1, step), size]
+        for size, side, step in zip(shape, cell, steps, strict=True)
+    ]
+    blocks, shrink = boxes(cuts), partial(_cell_means, cell, ends)
+    if is_lazy(planes):
+        parts = visit(planes, [(box, shrink) for box in blocks])
+    else:
+        parts = [shrink(planes[(slice(None), *box)]) for box in blocks]
+    small = np.empty([-(-size // side) for size, side in zip(shape, cell, strict=True)], np.float32)
+    for box, part in zip(blocks, parts, strict=True):
+        small[cells_of(box, cell)] = part
+    return small
+
+
+def _cell_means(cell: tuple[int, ...], ends: tuple[float, float], planes: Array) -> Array:
+    block = unit(strongest(planes), *ends).clip(0, 1)
+    for axis, side in enumerate(cell):
+        margins = [(0, -size % side * (index == axis)) for index, size in enumerate(block.shape)]
+        lines = np.moveaxis(np.pad(block, margins, "symmetric"), axis, 0)
+        block = np.moveaxis(np.add.reduce([lines[start::side] for start in range(side)]) / side, 0, axis)
+    return block
 
 
 def strongest(planes: Array) -> Array:

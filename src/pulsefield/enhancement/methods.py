@@ -8,10 +8,12 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, DataRange, as_finite, black_and_white
-from ..denoising.planes import Tile, levels, planes_of, tiles, unit
+from ..arrays import Array, DataRange, black_and_white
+from ..chunked import as_image, check_chunkable, extremes, is_lazy
+from ..denoising.planes import Tile, levels, map_tiles, planes_of, unit, with_planes
 from ..errors import InputError, check_choice
-from ..parallel import for_each, thread_count
+from ..execution import uses_backend
+from ..parallel import thread_count
 from ..pictures import ChannelAxis
 from .book import MAPPINGS
 from .calming import HALO, calm, noise_levels
@@ -26,6 +28,7 @@ MOST_STRENGTH = 2
 _TILES = {2: ((320, 768), (HALO, HALO)), 3: ((64, 128, 128), (HALO,) * 3)}
 
 
+@uses_backend
 def enhance(
     image: ArrayLike,
     method: str | None = None,
@@ -35,13 +38,15 @@ def enhance(
     data_range: DataRange | None = None,
     exposure: Exposure | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Array:
     """Lift a dark or backlit image or volume. A well-exposed one stays as it is, or nearly.
 
     Parameters
     ----------
     image
-        Grey or colour, of any real dtype. Hue and saturation are kept, and alpha passes through.
+        Grey or colour, of any real dtype. Hue and saturation are kept, and alpha passes through. A Dask
+        array gives a lazy one, by "linked" or "unlinked".
     method
         "linked" (the default), or "unlinked", the same without linking. The book's "time-matrix",
         "modified" and "flm". scikit-image's "equalise", "clahe", "unsharp" and "homomorphic".
@@ -53,8 +58,8 @@ def enhance(
         White, or (black, white). See `level_range` for the default.
     exposure
         The result of `meter`, to lift several frames alike. Only "linked" and "unlinked" use it.
-    threads
-        All usable cores by default.
+    threads, backend
+        As in `run`. All usable cores by default.
 
     Returns
     -------
@@ -71,24 +76,27 @@ def enhance(
     method = DEFAULT_METHOD if method is None else method
     check_options(method, strength)
     threads = thread_count(threads)
-    array = as_finite(image, "the image")
+    array = as_image(image, "the image")
+    if is_lazy(array):
+        check_chunkable(method, LIT_METHODS)
     out = array.copy()
     planes, written = planes_of(array, channel_axis), planes_of(out, channel_axis)
     ends = level_range(planes, data_range)
-    if strength == 0 or planes.min() == planes.max():
+    low, high = extremes(planes)
+    if strength == 0 or low == high:
         return out
     if method in MAPPINGS:
         _map_value(planes, written, ends, method, float(strength), threads)
-    else:
-        _relight(planes, written, ends, exposure, float(strength), method == DEFAULT_METHOD, threads)
-    return out
+        return out
+    lit = _relight(planes, written, ends, exposure, float(strength), method == DEFAULT_METHOD, threads)
+    return with_planes(array, lit, channel_axis) if is_lazy(array) else out
 
 
 def meter(
     frames: Iterable[ArrayLike], *, channel_axis: ChannelAxis = "auto", data_range: DataRange | None = None
 ) -> Exposure:
     """One exposure for all these frames, so that a sequence neither flickers nor loses its fading."""
-    stacks = (planes_of(as_finite(frame, "the image"), channel_axis) for frame in frames)
+    stacks = (planes_of(as_image(frame, "the image"), channel_axis) for frame in frames)
     samples = [thumbnail(planes, level_range(planes, data_range)).ravel() for planes in stacks]
     if not samples:
         raise InputError("there is no frame to meter: give at least one")
@@ -104,7 +112,7 @@ def level_range(pixels: Array, data_range: DataRange | None = None) -> tuple[flo
         return black_and_white(pixels.dtype, data_range)
     if pixels.dtype.kind == "u" and pixels.itemsize <= 2:
         return 0.0, float(np.iinfo(pixels.dtype).max)
-    low, high = float(pixels.min()), float(pixels.max())
+    low, high = extremes(pixels)
     if pixels.dtype.kind == "i" and pixels.itemsize <= 2 and low >= 0:
         return 0.0, float(np.iinfo(pixels.dtype).max)
     return min(low, 0.0), max(high, 1.0)
@@ -124,26 +132,27 @@ def _relight(
     strength: float,
     linking: bool,
     threads: int,
-) -> None:
+) -> Array:
     small = thumbnail(planes, ends)
     chosen = choose_exposure(small) if exposure is None else exposure
     if not chosen:
-        return
+        return out
     floor = 0.05 / (chosen.gain * chosen.lift)
     light = find_light(small, cell_of(planes.shape[1:]), floor, linking, threads) if chosen.lift > 1 else None
     sigmas = noise_levels(planes, ends)
 
-    def work(tile: Tile) -> None:
-        stack = unit(planes[tile.padded], *ends).clip(0, 1)
+    def work(tile: Tile, window: Array) -> Array:
+        stack = unit(window, *ends).clip(0, 1)
         quiet = calm(stack, sigmas)[tile.inner].clip(0, 1)
         brightness = strongest(quiet)
         factors = (
             chosen.factors(brightness, brightness if light is None else light.at(brightness, tile.core[1:]))
             ** strength
         )
-        out[tile.core] = levels(amplified(stack[tile.inner], quiet, factors), *ends, out.dtype)
+        return levels(amplified(stack[tile.inner], quiet, factors), *ends, window.dtype)
 
-    for_each(work, tiles(planes.shape[1:], *_TILES[planes.ndim - 1]), threads)
+    sides, halos = _TILES[planes.ndim - 1]
+    return map_tiles(work, planes, out, (len(planes), *sides), (0, *halos), threads)
 
 
 def _map_value(

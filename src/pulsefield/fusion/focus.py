@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..chunked import Box, assemble, extremes, shape_of, visit
 from ..pictures import shared_range
 from .alignment import Frames, largest_shift
 from .filters import guided, resized
 from .networks import Capture, pulse
-from .sharpness import Survey
-from .sources import Range, cast, unit, working_dtype
+from .sharpness import Survey, verdict
+from .sources import Range, Source, cast, unit, working_dtype
+from .tiling import Grid, Tile, jobs, piled, read
 
 _REACH = 128
 """The most cells that a wave travels."""
@@ -69,18 +73,81 @@ def fuse_frames(
     frames: Frames, linking: bool, threads: int | None, progress: Callable[[float], None]
 ) -> tuple[Array, Array]:
     """The fused picture and its depth map."""
-    survey, first = Survey(frames.shape), frames.sources.first.pixels
-    scale, colour = shared_range([first]), False
-    low, high = np.inf, -np.inf
-    for index, frame in enumerate(frames):
-        survey.add(index, unit(frame.grey, scale), frame.valid)
-        low, high = min(low, float(frame.pixels.min())), max(high, float(frame.pixels.max()))
-        colour |= frame.pixels.ndim == 3
+    if frames.sources.lazy:
+        return _fuse_chunks(frames, linking, threads, progress)
+    grid, first = Grid(frames.shape), frames.sources.first.pixels
+    ends: list[float] = []
+    ranks = set()
+
+    def surveyed(index: int, frame: Source) -> None:
+        ends.extend(extremes(frame.pixels))
+        ranks.add(frame.pixels.ndim)
         progress(0.6 * (index + 1) / len(frames))
-    certainty, own = survey.verdict()
+
+    def blended(index: int, frame: Source) -> None:
+        progress(0.6 + 0.4 * (index + 1) / len(frames))
+
+    table = _table(grid, read(frames, grid.tiles, _surveys(grid, extremes(first)), threads, surveyed))
+    look = _Look(first.dtype, (min(ends), max(ends)), 3 in ranks, len(frames))
+    blends = _blends(grid, table, look, linking, threads)
+    del table
+    images, depths = zip(*read(frames, grid.tiles, blends, threads, blended), strict=True)
+    cores = [tile.core for tile in grid.tiles]
+    return _joined(images, cores), _joined(depths, cores)
+
+
+def _fuse_chunks(
+    frames: Frames, linking: bool, threads: int | None, progress: Callable[[float], None]
+) -> tuple[Array, Array]:
+    grid, first, pile = Grid(frames.shape), frames.sources.first.pixels, piled(frames)
+    look = _Look(first.dtype, extremes(pile, "a picture"), pile.shape[1] == 3, len(frames))
+    table = _table(grid, visit(pile, jobs(grid.tiles, _surveys(grid, extremes(pile[0])))))
+    blends = _blends(grid, table, look, linking, threads)
+    progress(1.0)
+    image = assemble(pile, jobs(grid.tiles, blends, 0), grid.cuts + [[0, 3]] * look.colour, look.dtype)
+    depth = assemble(pile, jobs(grid.tiles, blends, 1), grid.cuts, look.depth_dtype)
+    return image.rechunk(pile.chunks[2:] + ((3,),) * look.colour), depth.rechunk(pile.chunks[2:])
+
+
+class _Look(NamedTuple):
+    """What the whole stack says about the result."""
+
+    dtype: np.dtype
+    levels: Range
+    colour: bool
+    frames: int
+
+    @property
+    def depth_dtype(self) -> type:
+        return np.uint8 if self.frames <= 256 else np.uint16
+
+
+def _surveys(grid: Grid, first_ends: Range) -> list[Callable[[], Survey]]:
+    levels = shared_range([np.array(first_ends)])
+    return [partial(Survey, tile, grid.cell, grid.shape, levels) for tile in grid.tiles]
+
+
+def _table(grid: Grid, parts: list[Array]) -> Array:
+    cores = [(slice(0, len(parts[0])), *tile.in_cells(grid.cell).core) for tile in grid.tiles]
+    return _joined(parts, cores)
+
+
+def _joined(parts: Sequence[Array], cores: list[Box]) -> Array:
+    if len(parts) == 1:
+        return parts[0]
+    out = np.empty([span.stop for span in cores[-1]] + list(parts[0].shape[len(cores[0]) :]), parts[0].dtype)
+    for core, part in zip(cores, parts, strict=True):
+        out[core] = part
+    return out
+
+
+def _blends(
+    grid: Grid, table: Array, look: _Look, linking: bool, threads: int | None
+) -> list[Callable[[], _Blend]]:
+    certainty, own = verdict(table)
     chosen = _agree(certainty, own, threads) if linking else own
-    total, depth = _blend(frames, chosen, own, survey.cell, (low, high), colour, progress)
-    return cast(total if colour else total[..., 0], first.dtype, (low, high)), depth
+    cells = [(tile, tile.in_cells(grid.cell).padded) for tile in grid.tiles]
+    return [partial(_Blend, tile, chosen[box], own[box], grid.cell, look) for tile, box in cells]
 
 
 def _agree(certainty: Array, own: Array, threads: int | None) -> Array:
@@ -95,35 +162,35 @@ def _agree(certainty: Array, own: Array, threads: int | None) -> Array:
     return pulse(model, start, min(_REACH, max(own.shape)), "state", threads=threads).state["frame"]
 
 
-def _blend(
-    frames: Frames,
-    chosen: Array,
-    own: Array,
-    cell: int,
-    levels: Range,
-    colour: bool,
-    progress: Callable[[float], None],
-) -> tuple[Array, Array]:
-    shape, dtype = frames.shape, working_dtype(frames.sources.first.pixels.dtype)
-    total = np.zeros((*shape, 3 if colour else 1), dtype)
-    weights, heaviest = np.zeros(shape, dtype), np.zeros(shape, np.float32)
-    depth = np.zeros(shape, np.uint8 if len(frames) <= 256 else np.uint16)
-    scale = levels if levels[0] < levels[1] else (0.0, 1.0)
-    for index, frame in enumerate(frames):
-        weight = _TRACE * resized((own == index) + np.float32(1e-3), shape)
-        if (chosen == index).any():
-            region = resized((chosen == index).astype(np.float32), shape)
-            seamed = guided(unit(frame.grey, scale), region, _SEAM_CELLS * cell, _SEAM_EPSILON)
+class _Blend:
+    """The weighted sum of the frames in one tile, given each cell's `chosen` and `own` frame."""
+
+    def __init__(self, tile: Tile, chosen: Array, own: Array, cell: int, look: _Look) -> None:
+        self.tile, self.chosen, self.own, self.cell, self.look = tile, chosen, own, cell, look
+        shape, dtype = shape_of(tile.core), working_dtype(look.dtype)
+        self.total = np.zeros((*shape, 3 if look.colour else 1), dtype)
+        self.weights, self.heaviest = np.zeros(shape, dtype), np.zeros(shape, np.float32)
+        self.depth: Array = np.zeros(shape, look.depth_dtype)
+
+    def add(self, index: int, frame: Source) -> None:
+        shape, inner, levels = frame.pixels.shape[:2], self.tile.inner, self.look.levels
+        weight = _TRACE * resized((self.own == index) + np.float32(1e-3), shape)
+        if (self.chosen == index).any():
+            region = resized((self.chosen == index).astype(np.float32), shape)
+            grey = unit(frame.grey, levels if levels[0] < levels[1] else (0.0, 1.0))
+            seamed = guided(grey, region, _SEAM_CELLS * self.cell, _SEAM_EPSILON)
             weight += np.square(np.clip(seamed, 0, 1, out=seamed), out=seamed)
         if frame.valid is not None:
             # A pixel that no frame covers keeps what the first has there.
             weight = np.where(frame.valid, weight, np.float32(0 if index else _TRACE**2))
-        planes = np.broadcast_to(np.atleast_3d(frame.pixels), total.shape)
-        for plane in range(total.shape[-1]):
-            total[..., plane] += weight.astype(dtype, copy=False) * planes[..., plane]
-        weights += weight
-        depth[weight > heaviest] = index
-        np.maximum(heaviest, weight, out=heaviest)
-        progress(0.6 + 0.4 * (index + 1) / len(frames))
-    total /= weights[..., None]
-    return total, depth
+        weight, planes = weight[inner], np.broadcast_to(np.atleast_3d(frame.pixels[inner]), self.total.shape)
+        for plane in range(self.total.shape[-1]):
+            self.total[..., plane] += weight.astype(self.total.dtype, copy=False) * planes[..., plane]
+        self.weights += weight
+        self.depth[weight > self.heaviest] = index
+        np.maximum(self.heaviest, weight, out=self.heaviest)
+
+    def result(self) -> tuple[Array, Array]:
+        self.total /= self.weights[..., None]
+        image = self.total if self.look.colour else self.total[..., 0]
+        return cast(image, self.look.dtype, self.look.levels), self.depth

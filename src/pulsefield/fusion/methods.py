@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, DataRange, black_and_white
+from ..chunked import check_chunkable
 from ..errors import InputError, check_choice
+from ..execution import uses_backend
 from ..metrics.fusion_levels import common_scale
 from ..parallel import thread_count
 from ..pictures import ChannelAxis, shared_range, to_grey
@@ -47,7 +49,8 @@ _ON_PLANES: dict[str, Method] = {
 }
 _ON_GREYS = _ON_VOLUMES | _ON_PLANES
 
-METHODS = {"focus": ("capture", "capture-unlinked", *_ON_GREYS), "modal": tuple(_ON_GREYS)}
+_CAPTURES = ("capture", "capture-unlinked")
+METHODS = {"focus": (*_CAPTURES, *_ON_GREYS), "modal": tuple(_ON_GREYS)}
 """The methods of each kind. The first is the default."""
 
 
@@ -60,6 +63,7 @@ def method_for(kind: str, method: str | None) -> str:
     return method
 
 
+@uses_backend
 def fuse(
     images: Sequence[ArrayLike | Source],
     kind: str = "focus",
@@ -69,6 +73,7 @@ def fuse(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
     progress: Progress | None = None,
 ) -> Array:
     """Make one picture of several views of a scene.
@@ -76,7 +81,8 @@ def fuse(
     Parameters
     ----------
     images
-        Two or more pictures of one size, grey or colour. For "modal" they may be volumes.
+        Two or more pictures of one size, grey or colour. For "modal" they may be volumes. For the
+        "capture" methods they may be Dask arrays, which give a lazy result.
     kind
         "focus" for frames focused at different depths; "modal" for CT with MRI, infrared with visible
         and the like.
@@ -86,6 +92,8 @@ def fuse(
         Register the frames of a focus stack onto the first.
     data_range
         The white level, or (black, white), of all the pictures. By default it comes from their values.
+    threads, backend
+        As in `run`.
     progress
         Called from time to time with the share done, from 0 to 1.
 
@@ -111,6 +119,8 @@ def fuse(
     if align:
         raise InputError("only focus stacks are aligned: register different modalities beforehand")
     sources = Sources(images, channel_axis)
+    if sources.lazy:
+        raise InputError("modal fusion needs the whole pictures in memory: load them first (image.compute())")
     with opencv_threads(threads):
         fused = _fuse_modalities(list(sources), method, data_range, thread_count(threads))
     if progress:
@@ -118,6 +128,7 @@ def fuse(
     return sources.restore_axes(fused)
 
 
+@uses_backend
 def stack(
     frames: Sequence[ArrayLike | Source],
     method: str | None = None,
@@ -126,6 +137,7 @@ def stack(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
     progress: Progress | None = None,
 ) -> Stacked:
     """Align and fuse a focus stack, and keep its depth map and transforms. The arguments are `fuse`'s.
@@ -140,6 +152,10 @@ def stack(
     """
     method, progress = method_for("focus", method), progress or (lambda share: None)
     sources = Sources(frames, channel_axis)
+    if sources.lazy:
+        check_chunkable(method, _CAPTURES)
+        if align:
+            raise InputError("frames in chunks cannot be aligned: load them first, or turn alignment off")
     stated = None if data_range is None else black_and_white(sources.first.pixels.dtype, data_range)
     with opencv_threads(threads):
         aligned, depth = Frames(sources, align), None

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Result, run
+from ..engine import Result
+from ..execution import run
 from ..models import Model, Neuron, Value
 
 _NEIGHBOURS = [

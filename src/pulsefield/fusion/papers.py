@@ -8,8 +8,9 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array, stretch
+from ..execution import for_each
 from ..models import PAPCNN, PCNN
-from ..parallel import for_each, thread_count
+from ..parallel import thread_count
 from .filters import box, correlate
 from .networks import pulse
 from .shearlets import Shearlets

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import math
-
 import cv2
 import numpy as np
 
 from ..arrays import Array
+from ..chunked import shape_of
 from .filters import blur, resized
+from .sources import Range, Source, unit
+from .tiling import Tile
 
 _SCALES = 3
 _RIM = 4
@@ -21,20 +22,23 @@ _COARSER = 0.8
 
 
 class Survey:
-    """Running extremes over the frames, so its memory does not depend on their number."""
+    """Running extremes over the frames in one tile, so its memory does not depend on their number."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.cell = min(max(round(math.sqrt(math.prod(shape)) / 400), 2), 8) if min(shape) >= 128 else 1
-        """The side of a cell, in pixels."""
-        self.grid = tuple(max(1, side // self.cell) for side in shape)
-        self._sharpest = np.full((_SCALES, *self.grid), -1, np.float32)
-        self._softest = np.full_like(self._sharpest, np.inf)
-        self._frame = np.zeros_like(self._sharpest)
-        self._brightest = np.full(self.grid, -np.inf, np.float32)
-        self._darkest = np.full(self.grid, np.inf, np.float32)
-        self._rim = min(_RIM, min(self.grid) // 16)
+    def __init__(self, tile: Tile, cell: int, whole_grid: tuple[int, ...], levels: Range) -> None:
+        cells = tile.in_cells(cell)
+        self.cell, self.grid, self._inner = cell, shape_of(cells.padded), cells.inner
+        self._levels, self._rim = levels, _rim(whole_grid)
+        self._table = np.zeros((3 * _SCALES + 2, *self.grid), np.float32)
+        self._sharpest, self._softest, self._frame, self._brightest, self._darkest = _parts(self._table)
+        self._sharpest[:], self._softest[:], self._brightest[:], self._darkest[:] = (
+            -1,
+            np.inf,
+            -np.inf,
+            np.inf,
+        )
 
-    def add(self, index: int, grey: Array, valid: Array | None) -> None:
+    def add(self, index: int, frame: Source) -> None:
+        grey, valid = unit(frame.grey, self._levels), frame.valid
         covered = np.ones(self.grid, np.uint8)
         if valid is not None:
             covered = (resized(valid.astype(np.float32), self.grid) > 0.999).view(np.uint8)
@@ -53,30 +57,45 @@ class Survey:
             np.minimum(self._softest[scale], sharpness, out=self._softest[scale], where=votes)
             grey = resized(smooth, tuple(max(1, side // 2) for side in smooth.shape))
 
-    def verdict(self) -> tuple[Array, Array]:
-        """Each cell's certainty, from 0 to 1, and its sharpest frame, at the scale that is surest.
+    def result(self) -> Array:
+        return self._table[(slice(None), *self._inner)]
 
-        The glow around a defocused bright object is sharper than the plain ground under it. But there the
-        frames differ far more in brightness than in detail, and a far stronger edge is near. Both take
-        the certainty away.
-        """
-        seen = self._sharpest[0] >= 0
-        if not seen.any():
-            return np.zeros(self.grid, np.float32), self._frame[0]
-        sharpest, softest = (np.where(seen, values, 0) for values in (self._sharpest, self._softest))
-        lead = sharpest - softest
-        peak = np.quantile(lead[:, seen], 0.995, axis=1)
-        noise = np.maximum(np.median(softest[:, seen], axis=1), 0.005 * lead.max(axis=(1, 2)) + 1e-12)
-        finest = int(np.minimum(peak / noise, _CLEAR).argmax())
-        change = np.where(seen, self._brightest - self._darkest, 0)
-        # The wider blur reaches a glow's outer edge, where the change itself is still small.
-        change = np.maximum(blur(change, 1), blur(change, _GLOW_CELLS))
-        certainty, frame = np.zeros(self.grid, np.float32), self._frame[finest].copy()
-        for scale in range(finest, _SCALES):
-            glow = change / 2 + blur(sharpest[scale], 2 * _GLOW_CELLS)
-            here = (lead[scale] - noise[scale] / 2) / (sharpest[scale] + noise[scale] + glow)
-            here *= _COARSER ** (scale - finest)
-            np.copyto(frame, self._frame[scale], where=here > certainty)
-            np.maximum(certainty, here, out=certainty)
-        inner = tuple(slice(self._rim, side - self._rim) for side in self.grid)
-        return certainty, np.pad(frame[inner], self._rim, "edge")
+
+def _parts(table: Array) -> tuple[Array, ...]:
+    """At each scale the most and least sharpness and the sharpest frame; the highest and lowest level."""
+    return *table[:-2].reshape(3, _SCALES, *table.shape[1:]), table[-2], table[-1]
+
+
+def _rim(grid: tuple[int, ...]) -> int:
+    return min(_RIM, min(grid) // 16)
+
+
+def verdict(table: Array) -> tuple[Array, Array]:
+    """Each cell's certainty, from 0 to 1, and its sharpest frame, at the scale that is surest.
+
+    The glow around a defocused bright object is sharper than the plain ground under it. But there the
+    frames differ far more in brightness than in detail, and a far stronger edge is near. Both take
+    the certainty away.
+    """
+    most, least, frames, brightest, darkest = _parts(table)
+    grid, rim = table.shape[1:], _rim(table.shape[1:])
+    seen = most[0] >= 0
+    if not seen.any():
+        return np.zeros(grid, np.float32), frames[0]
+    sharpest, softest = (np.where(seen, values, 0) for values in (most, least))
+    lead = sharpest - softest
+    peak = np.quantile(lead[:, seen], 0.995, axis=1)
+    noise = np.maximum(np.median(softest[:, seen], axis=1), 0.005 * lead.max(axis=(1, 2)) + 1e-12)
+    finest = int(np.minimum(peak / noise, _CLEAR).argmax())
+    change = np.where(seen, brightest - darkest, 0)
+    # The wider blur reaches a glow's outer edge, where the change itself is still small.
+    change = np.maximum(blur(change, 1), blur(change, _GLOW_CELLS))
+    certainty, frame = np.zeros(grid, np.float32), frames[finest].copy()
+    for scale in range(finest, _SCALES):
+        glow = change / 2 + blur(sharpest[scale], 2 * _GLOW_CELLS)
+        here = (lead[scale] - noise[scale] / 2) / (sharpest[scale] + noise[scale] + glow)
+        here *= _COARSER ** (scale - finest)
+        np.copyto(frame, frames[scale], where=here > certainty)
+        np.maximum(certainty, here, out=certainty)
+    inner = tuple(slice(rim, side - rim) for side in grid)
+    return certainty, np.pad(frame[inner], rim, "edge")

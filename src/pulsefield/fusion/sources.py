@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, as_finite
+from ..chunked import as_image, is_lazy
 from ..errors import InputError
 from ..pictures import ChannelAxis, colour_axis, to_grey
 
@@ -52,7 +53,11 @@ class Sources:
         self._channel_axis = channel_axis
         if not 2 <= len(self) <= MAX_SOURCES:
             raise InputError(f"fusion takes 2 to {MAX_SOURCES:,} pictures, not {len(self):,}: give a list")
+        held = self._images if isinstance(self._images, list | tuple) else []
+        self.lazy = any(is_lazy(each.pixels if isinstance(each, Source) else each) for each in held)
+        """Whether any picture is a Dask array."""
         self.first = self._read(0)
+        self.lazy |= is_lazy(self.first.pixels)
         self.shape = _extent(self.first)
         """The size of a picture, without its colour axis."""
 
@@ -82,7 +87,7 @@ class Sources:
         source = self._images[index]
         if not isinstance(source, Source):
             source = Source(source, f"picture {index}", None, self._channel_axis)
-        pixels = as_finite(source.pixels, source.name)
+        pixels = (as_image if self.lazy or not index else as_finite)(source.pixels, source.name)
         axis = colour_axis(pixels, source.channel_axis)
         if axis is not None:
             pixels = np.moveaxis(pixels, axis, -1)

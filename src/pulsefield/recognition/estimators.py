@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..arrays import Array, DataRange, as_finite
 from ..errors import InputError, check_choice
+from ..execution import using
 from ..models import Model
 from ..pictures import to_stimulus
 from .matching import best_of_each
@@ -52,18 +53,22 @@ class PictureEstimator(BaseEstimator):
 class PictureClassifier(ClassifierMixin, PictureEstimator):
     """Names the class that scores highest. A subclass gives `_learn` and `_scores`."""
 
+    backend = "auto"
+
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn from pictures `X` with one label each in `y`."""
         pictures = as_pictures(X)
         classes, owners = np.unique(as_labels(y, len(pictures)), return_inverse=True)
-        self._learn(pictures, owners)
+        with using(self.backend):
+            self._learn(pictures, owners)
         self.classes_ = classes
         return self
 
     def class_scores(self, X: Any) -> Array:
         """(pictures, classes) scores in the order of `classes_`. Higher is more alike."""
         check_is_fitted(self, "classes_")
-        return self._scores(as_pictures(X))
+        with using(self.backend):
+            return self._scores(as_pictures(X))
 
     def decision_function(self, X: Any) -> Array:
         """`class_scores`; with two classes, as scikit-learn expects, the second's lead over the first."""
@@ -98,16 +103,18 @@ class SignatureTransformer(TransformerMixin, PictureEstimator):
         start: int = 1,
         data_range: DataRange | None = None,
         threads: int | None = None,
+        backend: str = "auto",
     ) -> None:
         self.kind, self.model, self.steps, self.start = kind, model, steps, start
-        self.data_range, self.threads = data_range, threads
+        self.data_range, self.threads, self.backend = data_range, threads, backend
 
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
 
     def transform(self, X: Any) -> Array:
         stimuli = [to_stimulus(picture, data_range=self.data_range) for picture in as_pictures(X)]
-        return signatures(stimuli, self.kind, self.model, self.steps, self.start, self.threads)
+        with using(self.backend):
+            return signatures(stimuli, self.kind, self.model, self.steps, self.start, self.threads)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

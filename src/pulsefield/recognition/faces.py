@@ -91,9 +91,10 @@ class FaceRecognizer(PictureClassifier):
         distance: str | None = None,
         data_range: DataRange | None = None,
         threads: int | None = None,
+        backend: str = "auto",
     ) -> None:
         self.method, self.detect, self.beta, self.steps, self.start = method, detect, beta, steps, start
-        self.distance, self.data_range, self.threads = distance, data_range, threads
+        self.distance, self.data_range, self.threads, self.backend = distance, data_range, threads, backend
 
     def _learn(self, pictures: list[Array], owners: Array) -> None:
         check_choice("method", self.method, METHODS)

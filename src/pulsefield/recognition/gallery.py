@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, check_count
 from ..errors import InputError, check_choice
-from ..parallel import for_each
+from ..execution import for_each
 from .detection import VOTERS, Framing, grey_face, learn_framing
 from .kinds import KINDS, AnyMatcher
 from .matching import spread_evenly

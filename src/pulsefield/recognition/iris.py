@@ -12,6 +12,7 @@ from skimage.exposure import equalize_hist
 
 from ..arrays import Array
 from ..errors import InputError, check_choice
+from ..execution import uses_backend
 from ..jit import compiled, helper
 from ..models import ICM
 from ..models.kernels import shells
@@ -54,6 +55,7 @@ class IrisCode:
         return np.packbits(planes.reshape(2, -1), axis=1).view("<u8")
 
 
+@uses_backend
 def iris_code(
     image: ArrayLike,
     method: str = "bands",
@@ -61,6 +63,7 @@ def iris_code(
     eye: Eye | None = None,
     linking: float = LINKING,
     channel_axis: ChannelAxis = "auto",
+    backend: str = "auto",
 ) -> IrisCode:
     """Find, unwrap and code the iris in a photograph of one eye. No iris is an `InputError`.
 
@@ -74,6 +77,8 @@ def iris_code(
         The borders, if they are known.
     linking
         The weight of the four nearest neighbours; the diagonal ones have half.
+    backend
+        As in `run`.
 
     Examples
     --------

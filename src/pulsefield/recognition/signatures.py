@@ -14,6 +14,7 @@ from scipy.special import entr
 from ..arrays import Array, DataRange, check_count
 from ..engine import Result
 from ..errors import InputError, check_choice
+from ..execution import uses_backend
 from ..models import PCNN, Model
 from ..pictures import ChannelAxis, to_stimulus
 from .frequency import MAX_STEPS, entropy_series
@@ -117,6 +118,7 @@ _READ_OUTS: dict[str, Callable[[_Batch], Array]] = {
 SIGNATURES = tuple(_READ_OUTS)
 
 
+@uses_backend
 def signature(
     image: ArrayLike,
     kind: str = "time",
@@ -127,6 +129,7 @@ def signature(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Array:
     """A picture's signature, as a float64 vector. All kinds but "fms" also take signals and volumes.
 
@@ -177,6 +180,7 @@ def signatures(
     return np.concatenate(mapped(read, groups, threads))[np.argsort(np.concatenate(groups))]
 
 
+@uses_backend
 def frequency_maps(
     image: ArrayLike,
     *,
@@ -186,6 +190,7 @@ def frequency_maps(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Array:
     """How often each neuron has pulsed since `start`, after each step: (steps - start + 1, ...) counts.
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..arrays import Array, DataRange, as_finite
-from ..engine import Result, State, iterate, run
+from ..engine import Result, State
 from ..errors import InputError
+from ..execution import for_each, iterate, run
 from ..models import Model
-from ..parallel import for_each
 from ..pictures import ChannelAxis, shared_range, to_stimulus
 
 Item = TypeVar("Item")

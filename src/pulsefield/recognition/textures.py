@@ -111,8 +111,10 @@ class TextureRecognizer(PictureClassifier):
     ['grass']
     """
 
-    def __init__(self, method: str = "bank", *, beta: float = BETA, threads: int | None = None) -> None:
-        self.method, self.beta, self.threads = method, beta, threads
+    def __init__(
+        self, method: str = "bank", *, beta: float = BETA, threads: int | None = None, backend: str = "auto"
+    ) -> None:
+        self.method, self.beta, self.threads, self.backend = method, beta, threads, backend
 
     def _learn(self, pictures: list[Array], owners: Array) -> None:
         check_choice("method", self.method, METHODS)

@@ -8,7 +8,8 @@ from ..arrays import Array
 from .background import height_above_background
 from .capture import CELL, Capture, Scene, edge_height
 from .edges import find_edges
-from .grids import as_volume, enlarge
+from .fields import blank
+from .grids import as_volume, enlarge_like
 
 _BETA = 1.5
 _SHARPNESS = 0.2
@@ -17,7 +18,7 @@ _SHARPNESS = 0.2
 
 def adaptive(stimulus: Array, threads: int | None = None) -> Array:
     scene = object_scene(stimulus)
-    return np.zeros(stimulus.shape, bool) if scene is None else scene.fire(threads).reshape(stimulus.shape)
+    return blank(stimulus) if scene is None else scene.fire(threads).reshape(stimulus.shape)
 
 
 def object_scene(stimulus: Array) -> Scene | None:
@@ -35,5 +36,5 @@ def object_scene(stimulus: Array) -> Scene | None:
     height += np.divide(spare, 1 + (8 * edges.grain / edges.typical) ** 2, out=spare)
     beta = _BETA / (1 + (12 * edges.noise / edges.typical) ** 2)
     height -= np.multiply(edges.slope, _SHARPNESS, out=spare)
-    height /= enlarge(np.clip(local, 0.3 * level, 1.2 * level), CELL, volume.shape)
+    height /= enlarge_like(local.clip(0.3 * level, 1.2 * level, out=local), CELL, volume)
     return Scene(Capture(beta=beta, onset=max(0.25 * edges.typical, 5.5 * edges.noise)), height, edges.slope)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..models import SPCNN
+from .fields import delivered
 
 _MARGIN = 1 / 512
 _FIRST_SEGMENT = 3
@@ -13,5 +16,5 @@ _FIRST_SEGMENT = 3
 def spcnn(stimulus: Array, threads: int | None = None) -> Array:
     """The network's first segment, which is the part above the Otsu threshold."""
     # The parameters assume that all fire at step 1 and none at step 2, which fails at exactly 0 and 1.
-    inside = stimulus * (1 - 2 * _MARGIN) + _MARGIN
+    inside = delivered(stimulus * (1 - 2 * _MARGIN) + _MARGIN, np.float32)
     return run(SPCNN(), inside, _FIRST_SEGMENT, "pulses", border="mirror", threads=threads).pulses[-1]

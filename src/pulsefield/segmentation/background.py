@@ -17,7 +17,8 @@ from scipy import ndimage
 from ..arrays import Array
 from ..jit import compiled
 from .edges import Edges
-from .grids import enlarge, pool, sample, slope, smooth, stride
+from .grids import enlarge_like, pool, slope, smooth
+from .statistics import sample_places, stride, take
 
 _CELLS = 2_000
 _SAMPLES = 3_000
@@ -32,17 +33,17 @@ def height_above_background(edges: Edges) -> tuple[Array, float]:
     axes = sum(size > 1 for size in volume.shape)
     cell = max(2, round((volume.size / (_CELLS * max(1, 3 * axes - 5))) ** (1 / axes)))
     cells = pool(volume, cell)
-    steep = np.flatnonzero(edges.slope > 0.5 * edges.typical)
-    on_edges, anywhere = sample(steep, _SAMPLES), np.arange(0, volume.size, stride(volume.size, _SAMPLES))
+    on_edges, steep = sample_places(edges.slope > 0.5 * edges.typical, _SAMPLES)
+    anywhere = np.arange(0, volume.size, stride(volume.size, _SAMPLES))
     places = np.concatenate([on_edges, anywhere])
     candidates = np.stack(list(_candidates(cells, 14 * edges.sigma / cell)))
-    heights = volume.ravel()[places] - _at(candidates, cell, places, *volume.shape[1:])
-    slopes, count = edges.slope.ravel()[places], len(on_edges)
+    heights = take(volume, places) - _at(candidates, cell, places, *volume.shape[1:])
+    slopes, count = take(edges.slope, places), len(on_edges)
 
     levels = heights[:, :count].mean(axis=1, keepdims=True)
     crossed = np.abs(heights - levels) < slopes / 2
     astray = crossed[:, count:] & (slopes[count:] < 0.3 * edges.typical)
-    agreement = crossed[:, :count].mean(axis=1) - astray.mean(axis=1) * (volume.size / len(steep))
+    agreement = crossed[:, :count].mean(axis=1) - astray.mean(axis=1) * (volume.size / steep)
     # A background that climbs the edges themselves agrees with all of them, and swallows the objects.
     bends = np.stack([slope(each - candidates[1]) for each in candidates])
     bends[0] = 0
@@ -53,9 +54,9 @@ def height_above_background(edges: Edges) -> tuple[Array, float]:
         if agreement[index] > agreement[best] + _GAIN * (0.2 if index == 1 else 1):
             best = index
     background = _through_empty_cells(cells, candidates[best], float(levels[best, 0]))
-    height = enlarge(background, cell, volume.shape)
-    np.subtract(volume, height, out=height)
-    return height, float(height.ravel()[on_edges].mean())
+    height = enlarge_like(background, cell, volume)
+    height = np.subtract(volume, height, out=height)
+    return height, float(take(height, on_edges).mean())
 
 
 def _candidates(cells: Array, narrowest: float) -> Iterator[Array]:

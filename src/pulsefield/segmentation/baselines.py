@@ -6,26 +6,33 @@ import numpy as np
 from scipy.special import xlogy
 from skimage import filters
 
-from ..arrays import Array, stretch
+from ..arrays import Array, to_unit
+from .fields import local
+from .statistics import by_parts, span
 
 
 def mean(stimulus: Array, threads: int | None = None) -> Array:
-    return stimulus > filters.threshold_mean(stimulus)
+    return stimulus > float(by_parts(lambda part: part.sum(dtype=float), stimulus).sum() / stimulus.size)
 
 
 def otsu(stimulus: Array, threads: int | None = None) -> Array:
     levels = _levels(stimulus)
-    return levels > filters.threshold_otsu(hist=np.bincount(levels.ravel()))
+    return levels > filters.threshold_otsu(hist=_histogram(levels))
 
 
 def histogram_entropy(stimulus: Array, threads: int | None = None) -> Array:
     """Kapur's threshold: the entropies of the two classes' histograms have the largest sum."""
     levels = _levels(stimulus)
-    counts = np.bincount(levels.ravel())
+    counts = _histogram(levels)
     sizes, terms = counts.cumsum(), xlogy(counts, counts).cumsum()
     classes = (sizes[:-1], terms[:-1]), (sizes[-1] - sizes[:-1], terms[-1] - terms[:-1])
     return levels > np.argmax(sum(np.log(size) - term / size for size, term in classes))
 
 
 def _levels(stimulus: Array) -> Array:
-    return np.rint(stretch(stimulus) * 255).astype(np.uint8)
+    ends = span(stimulus)
+    return local(lambda part: np.rint(to_unit(part, ends) * 255).astype(np.uint8), stimulus)
+
+
+def _histogram(levels: Array) -> Array:
+    return by_parts(lambda part: np.bincount(part.ravel(), minlength=256), levels).sum(axis=0)

@@ -16,6 +16,7 @@ from scipy import ndimage
 
 from ..arrays import Array, as_finite, check_count
 from ..errors import InputError, check_choice
+from ..execution import uses_backend
 from ..pictures import to_stimulus
 from . import coil
 from .grids import enlarge, pool, smooth
@@ -53,6 +54,7 @@ def extract_brain(
     return find_brain(volume, spacing, species, **options).mask  # type: ignore[arg-type]
 
 
+@uses_backend
 def find_brain(
     volume: ArrayLike,
     spacing: Sequence[float],
@@ -64,6 +66,7 @@ def find_brain(
     time_axis: int = -1,
     beta: float = 0.1,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Brain:
     """The brain's mask, with the volume curve from which it was chosen.
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..jit import compiled
 from ..models import Model
 from ..models.base import Neuron, Value
 from ..models.kernels import CORTICAL, KernelLike
+from .fields import Field
+from .flooding import flood
 from .grids import spread
+from .statistics import by_cells
 
 CELL = 8
 
@@ -47,25 +51,35 @@ class Scene(NamedTuple):
     slope: Array
 
     def fire(self, threads: int | None = None) -> Array:
-        """The neurons that the first wave reaches."""
-        channels = [self.height.squeeze(), self.slope.squeeze()]
-        wave = run(self.model, channels, 1, "first", border="mirror", fast_linking=True, threads=threads)
-        return wave.first > 0
+        """The neurons that the first wave reaches. Fields give a Dask array in their source's shape."""
+        if isinstance(self.height, Field) and isinstance(self.slope, Field):
+            return flood(partial(_wave, self.model, 1), self.height, self.slope)
+        return _wave(self.model, threads, self.height, self.slope)
+
+
+def _wave(model: Capture, threads: int | None, height: Array, slope: Array) -> Array:
+    channels = [height.squeeze(), slope.squeeze()]
+    wave = run(model, channels, 1, "first", border="mirror", fast_linking=True, threads=threads)
+    return (wave.first > 0).reshape(height.shape)
 
 
 def edge_height(height: Array, slope: Array, least: float, sigma: float) -> Array:
     """For each cell, the mean height of the nearby edges that are steeper than `least`."""
-    weights, sums = _edge_sums(height, slope, float(least), CELL)
+    share = 1 / (min(CELL, height.shape[0]) * min(CELL, height.shape[1]) * CELL)
+    weights, sums = by_cells(partial(_cell_sums, float(least), share), (CELL,) * 3, height, slope)
     return spread(sums, weights, 0.02, sigma)
 
 
+def _cell_sums(least: float, share: float, height: Array, slope: Array) -> Array:
+    return _edge_sums(height, slope, least, CELL, np.float32(share))
+
+
 @compiled
-def _edge_sums(height: Array, slope: Array, least: float, cell: int) -> Array:
+def _edge_sums(height: Array, slope: Array, least: float, cell: int, share: np.float32) -> Array:
     depth, rows, columns = height.shape
     out = np.zeros((2, -(-depth // cell), -(-rows // cell), -(-columns // cell)), np.float32)
     lines = np.empty((2, out.shape[3] * cell), np.float32)
     counts, sums = lines[0], lines[1]
-    share = np.float32(1 / (min(cell, depth) * min(cell, rows) * cell))
     for k in range(out.shape[1]):
         for j in range(out.shape[2]):
             lines[:] = 0

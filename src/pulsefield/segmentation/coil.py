@@ -7,7 +7,8 @@ import numpy as np
 from ..arrays import Array
 from .background import quadratic_terms
 from .baselines import otsu
-from .grids import enlarge, pool, sample
+from .grids import enlarge, pool
+from .statistics import sample
 
 LINEAR, QUADRATIC = 4, 10
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from .grids import sample, slope, smooth, stride
+from .fields import local
+from .grids import slope, smooth
+from .statistics import sample, sample_places, stride, take
 
 SIGNIFICANT = 6.5
 """An edge is this many times the slope of the noise along one axis, which noise alone does not reach."""
@@ -67,8 +69,8 @@ def _at(volume: Array, sigma: float, grain: float, crowded: bool = False) -> Edg
     # The gentle slopes also show noise that is not white, but miss sparse counts.
     gentle = 0.0 if crowded else float(ordered[len(ordered) // 4]) / _LOWER_QUARTILE[axes - 1]
     noise = max(gentle if volume.size >= _FEWEST_FOR_NOISE else 0.0, white, 2.0**-17)
-    _damp_faces(slopes, sigma)
-    steep = np.sort(sample(slopes[slopes > SIGNIFICANT * noise], 4096))
+    slopes = local(_damp_faces, slopes, sigma, volume.shape, reach=int(2 * sigma) + 1)
+    steep = np.sort(take(slopes, sample_places(slopes > SIGNIFICANT * noise, 4096)[0]))
     if len(steep) < 2:
         return None
     # The mean of the slopes above half that mean, sought from the top. A few hot pixels do not count.
@@ -83,20 +85,21 @@ def _grain(volume: Array) -> float:
     """The deviation of white noise, from second differences across rows and columns."""
     if volume.size < _FEWEST_FOR_NOISE:
         return 0.0
-    values, across = volume.ravel(), volume.shape[2] if volume.size > 4 * volume.shape[2] else 2
-    count, step = values.size - across - 1, stride(values.size, 4096)
-    a, b, c, d = (values[start : start + count : step] for start in (0, 1, across, across + 1))
+    across = volume.shape[2] if volume.size > 4 * volume.shape[2] else 2
+    corners = np.arange(0, volume.size - across - 1, stride(volume.size, 4096))
+    a, b, c, d = take(volume, np.add.outer([0, 1, across, across + 1], corners))
     squares = np.sort(np.square(a - b - c + d))
     # Where noise is absent, the largest differences are edges or hot pixels.
     return math.sqrt(np.minimum(squares, squares[int(0.95 * len(squares))]).mean()) / 1.9
 
 
-def _damp_faces(slopes: Array, sigma: float) -> None:
+def _damp_faces(slopes: Array, sigma: float, whole_shape: tuple[int, ...]) -> Array:
     """Smoothing repeats the outermost voxels, so it leaves more noise in them."""
-    for axis, size in enumerate(slopes.shape):
+    for axis, size in enumerate(whole_shape):
         if size > 1:
             faces = slopes.swapaxes(0, axis)
             for depth in range(min(int(2 * sigma) + 1, size // 2)):
                 gain = np.float32(1 + 0.42 * sigma * np.exp(-((depth / sigma) ** 2) / 1.5))
                 faces[depth] /= gain
                 faces[-1 - depth] /= gain
+    return slopes

@@ -12,8 +12,10 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..models import Simplified
+from .fields import Field, local
+from .statistics import by_parts
 
 NETWORK = Simplified(alpha_e=0.04, beta=0.15, w="cortical")
 STEPS = math.ceil(math.log(1024) / NETWORK.alpha_e)
@@ -26,14 +28,14 @@ _BLOCK = 2**18
 def max_entropy(stimulus: Array, threads: int | None = None) -> Array:
     """The candidate whose binary entropy is largest: the one closest to covering half the image."""
     times = _time_matrix(stimulus, threads)
-    fired = _by_step(times, stimulus)[0].cumsum()
+    fired = by_parts(_by_step, times, stimulus).sum(axis=0)[0].cumsum()
     return _best(times, fired, np.abs(fired - stimulus.size / 2))
 
 
 def cross_entropy(stimulus: Array, threads: int | None = None) -> Array:
     """The candidate whose two class means diverge least from the image, by symmetric cross-entropy."""
     times = _time_matrix(stimulus, threads)
-    fired = _by_step(times, stimulus).cumsum(axis=1)
+    fired = by_parts(_by_step, times, stimulus).sum(axis=0).cumsum(axis=1)
     # A class adds sum((s - mean) ln s), and the sum of s ln s over both is the same for every split.
     sizes, totals, logs = np.stack([fired, fired[:, -1:] - fired], axis=1)
     divergence = -(totals * logs / np.maximum(sizes, 1)).sum(axis=0)
@@ -42,6 +44,8 @@ def cross_entropy(stimulus: Array, threads: int | None = None) -> Array:
 
 def _time_matrix(stimulus: Array, threads: int | None) -> Array:
     """The step of each first pulse; neurons that stayed silent come last."""
+    if isinstance(stimulus, Field):
+        return local(_time_matrix, stimulus, 1, reach=STEPS)
     times = run(NETWORK, stimulus, STEPS, "first", border="mirror", fire_once=True, threads=threads).first
     times[times == 0] = STEPS + 1
     return times

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array, stretch
-from ..engine import run
+from ..execution import run
 from ..models import Model
 from ..models.base import Neuron, Value
 from ..models.kernels import GAUSSIAN7, KernelLike

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..models import Model, Simplified
 
 _POPULATION = 20

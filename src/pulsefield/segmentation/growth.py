@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..models import Simplified
 from .floods import NEVER, ball, earliest, joining_times, latest, surfaces
 from .grids import pool, smooth

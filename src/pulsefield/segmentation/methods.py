@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, DataRange
-from ..engine import run
+from ..chunked import as_image, check_chunkable, is_lazy
 from ..errors import InputError, check_choice
+from ..execution import run, uses_backend
 from ..models import Model
-from ..pictures import ChannelAxis, to_stimulus
+from ..pictures import ChannelAxis, grey_planes, to_grey, to_stimulus
 from . import baselines
 from .adaptive import adaptive, object_scene
 from .automatic import spcnn
 from .document import document, ink_scene
 from .entropy import cross_entropy, max_entropy
 from .fast_linking import fast_linking_scm
+from .fields import Field, blank, delivered, local
 from .genetic import genetic
-from .grids import sample
+from .statistics import by_parts, sample, span
 
 Method = Callable[[Array, int | None], Array]
 """From a stimulus in 0 to 1 that is not constant, and a thread count, to the mask of its bright side."""
@@ -43,6 +46,7 @@ FOREGROUNDS = ("bright", "dark")
 _SCENES = {"adaptive": object_scene, "document": ink_scene}
 """The methods that tell objects from background, where the rest only split the levels in two."""
 _FEWEST_FOR_EDGES = 64
+_CHUNKABLE = [name for name in METHODS if name not in ("genetic", "fast-linking-scm")]
 
 
 class PresetLike(Protocol):
@@ -53,6 +57,7 @@ class PresetLike(Protocol):
     def options(self) -> dict[str, Any]: ...
 
 
+@uses_backend
 def segment(
     image: ArrayLike,
     method: str | None = None,
@@ -62,13 +67,15 @@ def segment(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Array:
     """Split an image or volume into objects and background.
 
     Parameters
     ----------
     image
-        A signal, image or volume of any real dtype. Colour is reduced to its luma.
+        A signal, image or volume of any real dtype. Colour is reduced to its luma. A Dask array gives a
+        lazy mask, by any method but "genetic" and "fast-linking-scm".
     method
         "adaptive" (the default) copes with uneven light and noise, and "document" finds the ink of a page.
         The book's networks are "spcnn", "fast-linking-scm" and the reconstructions "max-entropy",
@@ -81,8 +88,8 @@ def segment(
         The colour axis. By default a last axis of length 3 is colour; None says that it is not.
     data_range
         (black, white), for frames that should share one scale. By default the image's own extremes.
-    threads
-        All usable cores by default.
+    threads, backend
+        As in `run`. All usable cores by default.
 
     Returns
     -------
@@ -98,23 +105,44 @@ def segment(
     """
     if preset is not None:
         stimulus = preset_stimulus(image, method, foreground, channel_axis, data_range)
-        if not stimulus.any():
-            return np.zeros(stimulus.shape, bool)
+        if not by_parts(np.any, stimulus).any():
+            return blank(stimulus)
         options: dict[str, Any] = preset.options | {"data_range": None}
-        return run(preset.model, stimulus, record="first", threads=threads, **options).first > 0
+        levels = delivered(stimulus, np.float32)
+        return run(preset.model, levels, record="first", threads=threads, **options).first > 0
     method, dark = _chosen(method, foreground)
-    stimulus = to_stimulus(image, channel_axis, data_range)
-    low, high = stimulus.min(), stimulus.max()
+    if is_lazy(image):
+        check_chunkable(method, _CHUNKABLE)
+    stimulus = _stimulus(image, channel_axis, data_range)
+    low, high = span(stimulus)
     if low == high:
-        return np.zeros(stimulus.shape, bool)
+        return blank(stimulus)
     if method in _SCENES:
         # Two levels are a mask already, and a handful of pixels has no edges to speak of.
-        two_levels = all(((s == low) | (s == high)).all() for s in (sample(stimulus, 256), stimulus))
+        at_ends = partial(_holds_only, low, high)
+        two_levels = at_ends(sample(stimulus, 256)) and by_parts(at_ends, stimulus).all()
         if not two_levels and stimulus.size >= _FEWEST_FOR_EDGES:
             return METHODS[method](np.subtract(1, stimulus, out=stimulus) if dark else stimulus, threads)
         method = "otsu"
     bright = METHODS[method](stimulus, threads)
-    return ~bright if dark else bright
+    return delivered(~bright if dark else bright, bool)
+
+
+def _holds_only(low: float, high: float, levels: Array) -> bool:
+    return bool(((levels == low) | (levels == high)).all())
+
+
+def _stimulus(image: ArrayLike, channel_axis: ChannelAxis, data_range: DataRange | None) -> Any:
+    """`to_stimulus`; for a Dask array, as a `Field`."""
+    if not is_lazy(image):
+        return to_stimulus(image, channel_axis, data_range)
+    planes = grey_planes(as_image(image, "the image"), channel_axis)
+    grey = Field.of(planes, partial(to_grey, channel_axis=0))
+    if data_range is None:
+        data_range = low, high = span(grey)
+        if low == high:
+            return local(np.zeros_like, grey, np.float32)
+    return local(to_stimulus, grey, None, data_range)
 
 
 def preset_stimulus(
@@ -123,14 +151,17 @@ def preset_stimulus(
     foreground: str | None,
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
-) -> Array:
+) -> Any:
     """What a preset's network sees: the objects without shading, with the local threshold at a quarter."""
     method, dark = _chosen(method, foreground)
     if method not in _SCENES:
         raise InputError(f"{method} has a network of its own: use a preset with {' or '.join(_SCENES)}")
-    stimulus = to_stimulus(image, channel_axis, data_range)
-    scene = _SCENES[method](1 - stimulus if dark else stimulus) if np.ptp(stimulus) else None
-    return np.zeros_like(stimulus) if scene is None else (scene.height / 4).clip(0, 1).reshape(stimulus.shape)
+    stimulus = _stimulus(image, channel_axis, data_range)
+    scene = _SCENES[method](1 - stimulus if dark else stimulus) if np.ptp(span(stimulus)) else None
+    if scene is None:
+        return local(np.zeros_like, stimulus)
+    levels = local(np.clip, scene.height / 4, 0, 1)
+    return levels if isinstance(levels, Field) else levels.reshape(stimulus.shape)
 
 
 def _chosen(method: str | None, foreground: str | None) -> tuple[str, bool]:

@@ -11,6 +11,7 @@ from skimage.color import rgb2lab
 
 from ..arrays import Array, DataRange, as_finite, check_count
 from ..errors import InputError
+from ..execution import uses_backend
 from ..jit import compiled
 from ..pictures import ChannelAxis, colour_axis, to_grey, to_stimulus
 from .grids import pool, slope, smooth
@@ -24,6 +25,7 @@ _PIECES = 400
 _LIMIT = {3: 4.0, 1: 2.5}  # by the number of channels
 
 
+@uses_backend
 def regions(
     image: ArrayLike,
     *,
@@ -32,6 +34,7 @@ def regions(
     channel_axis: ChannelAxis = "auto",
     data_range: DataRange | None = None,
     threads: int | None = None,
+    backend: str = "auto",
 ) -> Array:
     """Divide a grey or colour picture into regions.
 
@@ -44,7 +47,7 @@ def regions(
         How many regions to make. By default the picture decides. A plain picture may give fewer.
     beta
         The linking strength, in steps of the threshold.
-    channel_axis, data_range, threads
+    channel_axis, data_range, threads, backend
         As in `segment`.
 
     Returns

@@ -6,7 +6,7 @@ import numpy as np
 from skimage.measure import label
 
 from ..arrays import Array
-from ..engine import run
+from ..execution import run
 from ..models import Model
 from ..models.base import Neuron, Value
 from ..models.kernels import CORTICAL, KernelLike

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, as_finite, check_count
-from ..engine import run
 from ..errors import InputError
+from ..execution import run, uses_backend
 from ..models import Model, Simplified
 from ..pictures import ChannelAxis
 from .genetic import evolve
@@ -31,6 +31,7 @@ class Tuned(NamedTuple):
     """The mean on the images that it was fitted to."""
 
 
+@uses_backend
 def tune(
     images: Sequence[ArrayLike],
     masks: Sequence[ArrayLike],
@@ -42,6 +43,7 @@ def tune(
     rng: Any = 0,
     channel_axis: ChannelAxis = "auto",
     threads: int | None = None,
+    backend: str = "auto",
     progress: Callable[[float], None] = lambda share: None,
 ) -> Tuned:
     """Search for the parameters and step count under which `segment` best matches `masks`, by Dice.

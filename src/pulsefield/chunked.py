@@ -1,0 +1,134 @@
+"""What tasks need of Dask: work on boxes of an array that have nothing to do with its chunks."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import uuid
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, as_finite, as_numbers, check_finite
+from .engine.places import is_lazy
+from .errors import InputError
+from .execution import carried
+
+Box = tuple[slice, ...]
+"""A start and a stop within each of an array's last axes. Earlier axes are taken whole."""
+Job = tuple[Box, Callable[[Array], Any]]
+"""A box, and what to do with a copy of the values in it."""
+
+
+def as_image(values: Any, what: str) -> Any:
+    """`as_finite`, except that a Dask array is not read. `extremes` finds its NaN."""
+    if not is_lazy(values):
+        return as_finite(values, what)
+    if math.isnan(values.size):
+        raise InputError(f"{what} has chunks of unknown size: call its compute_chunk_sizes() first")
+    return values.astype(as_numbers(np.broadcast_to(np.zeros((), values.dtype), values.shape), what).dtype)
+
+
+def check_chunkable(method: str, able: Iterable[str]) -> None:
+    if method not in (able := list(able)):
+        raise InputError(
+            f"method {method!r} needs the whole image in memory, and this one is in chunks: "
+            f"load it first (image.compute()), or choose from {', '.join(able)}"
+        )
+
+
+def extremes(values: Any, what: str = "the image") -> tuple[float, float]:
+    """The lowest and the highest value, in one reading."""
+    if is_lazy(values):
+        chunks = boxes([sorted({0, *itertools.accumulate(sizes)}) for sizes in values.chunks])
+        values = np.array(visit(values, [(box, extremes) for box in chunks]))
+        check_finite(values, what)
+    return float(values.min()), float(values.max())
+
+
+def boxes(cuts: Sequence[Sequence[int]]) -> list[Box]:
+    """The boxes between the cuts of each axis, in reading order."""
+    return list(itertools.product(*([slice(*span) for span in itertools.pairwise(axis)] for axis in cuts)))
+
+
+def grown(box: Box, halos: Sequence[int], shape: Sequence[int]) -> Box:
+    spans = zip(box, halos, shape, strict=True)
+    return tuple(slice(max(span.start - halo, 0), min(span.stop + halo, size)) for span, halo, size in spans)
+
+
+def within(box: Box, outer: Box) -> Box:
+    """`box`, counted from the corner of `outer`."""
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, outer, strict=True))
+
+
+def cells_of(box: Box, cell: Sequence[int]) -> Box:
+    """The cells of these sides that `box` meets."""
+    return tuple(slice(a.start // side, -(-a.stop // side)) for a, side in zip(box, cell, strict=True))
+
+
+def shape_of(box: Box) -> tuple[int, ...]:
+    return tuple(span.stop - span.start for span in box)
+
+
+def visit(source: Any, jobs: Sequence[Job]) -> list[Any]:
+    """Compute the jobs on a Dask array now. Their results should be small."""
+    from dask.delayed import Delayed
+
+    name = _name()
+    keys = [(name, index) for index in range(len(jobs))]
+    graph = _graph(source, name, dict(zip(keys, jobs, strict=True)), {name: (list, keys)})
+    return Delayed(name, graph).compute()
+
+
+def assemble(source: Any, jobs: Sequence[Job], cuts: Sequence[Sequence[int]], dtype: Any) -> Any:
+    """A Dask array with one job for each of `boxes(cuts)`, whose result is the values there."""
+    import dask.array as da
+
+    name, chunks = _name(), tuple(tuple(np.diff(axis).tolist()) for axis in cuts)
+    keys = [(name, *index) for index in np.ndindex(*map(len, chunks))]
+    graph = _graph(source, name, dict(zip(keys, jobs, strict=True)), {})
+    return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
+def _name() -> str:
+    return f"pulsefield-{uuid.uuid4().hex}"
+
+
+def _graph(source: Any, name: str, jobs: dict[Any, Job], layer: dict[Any, Any]) -> Any:
+    """Pieces are cut where their chunk is, so that only halos travel between workers."""
+    from dask.highlevelgraph import HighLevelGraph
+
+    cuts = [[0, *itertools.accumulate(sizes)] for sizes in source.chunks]
+    for key, (box, work) in jobs.items():
+        box = (*(slice(0, size) for size in source.shape[: source.ndim - len(box)]), *box)
+        pieces, places = [], []
+        for parts in itertools.product(*map(_overlaps, box, cuts)):
+            index, chunk, shared = zip(*parts, strict=True)
+            pieces.append((f"piece-{name}", *key[1:], *index))
+            places.append(within(shared, box))
+            layer[pieces[-1]] = (partial(_cut, within(shared, chunk)), (source.name, *index))
+        layer[key] = (partial(_join, carried(work), shape_of(box), places), *pieces)
+    return HighLevelGraph.from_collections(name, layer, dependencies=[source])
+
+
+def _overlaps(span: slice, cuts: list[int]) -> list[tuple[int, slice, slice]]:
+    """The index and extent of each chunk that `span` meets, and what they share."""
+    return [
+        (at, slice(cuts[at], cuts[at + 1]), slice(max(cuts[at], span.start), min(cuts[at + 1], span.stop)))
+        for at in range(bisect_right(cuts, span.start) - 1, bisect_left(cuts, span.stop))
+    ]
+
+
+def _cut(box: Box, chunk: Array) -> Array:
+    piece = as_numbers(chunk[box], "the image") if chunk.size else chunk
+    return piece if piece.size == chunk.size else piece.copy()  # a view would keep its chunk alive
+
+
+def _join(work: Callable[[Array], Any], shape: tuple[int, ...], places: list[Box], *pieces: Array) -> Any:
+    window = np.empty(shape, pieces[0].dtype)
+    for place, piece in zip(places, pieces, strict=True):
+        window[place] = piece
+    return work(window)
