@@ -50,7 +50,7 @@ def check_network(run, split=words_of):
     channel = words[words.index("--channel") :] if "--channel" in words else []
     for line in (words, [*words[:4], *channel, "--preset", "copied.toml"]):
         assert main([*line, "--save", "pulses"]) == 0
-        (saved,) = Path("out").iterdir()
+        (saved,) = Path("out").glob("[!.]*")
         with np.load(saved) as archive:
             assert np.array_equal(middle(archive["pulses"], 1), run.pulses)
         saved.unlink()
@@ -70,7 +70,7 @@ def check_task(page, state, split=words_of):
     for words in split(done["code"]["command"]):
         assert main(words) == 0
     exec(done["code"]["python"], {})
-    assert sorted(done["files"]) == sorted(path.name for path in Path("out").iterdir())
+    assert sorted(done["files"]) == sorted(path.name for path in Path("out").glob("[!.]*"))
     for name in done["files"]:
         downloaded = page.post("download", **state, file=name).data
         assert downloaded == Path("out", name).read_bytes() == Path(name).read_bytes()
