@@ -11,6 +11,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from time import perf_counter
 
 import loops
 import numpy as np
@@ -37,15 +38,17 @@ def picture(*shape, source=data.camera):
     return (np.reshape(frames, shape) / 255).astype(np.float32)
 
 
-def race(model, stimulus, loop, repeats=3, **options):
+def race(model, stimulus, loop, repeats=7, **options):
     def ours():
         return pf.run(model, stimulus, STEPS, "count", **options).count
 
-    counts = []
-    (peer,) = best_seconds(lambda: counts.append(loop(model, stimulus, STEPS)), repeats=repeats)
-    assert (ours() == counts[-1]).mean() > 0.97, "the loop and the engine disagree"
-    (time,) = best_seconds(ours, repeats=15)
-    return f"{counts[-1].size * STEPS / time / 1e9:.2g}", f"{peer / time:.{int(peer < 10 * time)}f}"
+    peer, time = float("inf"), float("inf")
+    for _ in range(repeats):  # in turns, so that a busy spell hits both
+        start = perf_counter()
+        count = loop(model, stimulus, STEPS)
+        peer, time = min(peer, perf_counter() - start), min(time, *best_seconds(ours, repeats=10))
+    assert (ours() == count).mean() > 0.97, "the loop and the engine disagree"
+    return f"{count.size * STEPS / time / 1e9:.2g}", f"{peer / time:.{int(peer < 10 * time)}f}"
 
 
 def standard():
@@ -55,7 +58,7 @@ def standard():
             f"{n}x{n}",
             backend,
             threads,
-            *race(PCNN(), picture(n, n), loops.pcnn, 1 + 4 * (n < 999), backend=backend, threads=threads),
+            *race(PCNN(), picture(n, n), loops.pcnn, 2 + 10 * (n < 999), backend=backend, threads=threads),
         )
         for n, backend, threads in cases
     )
