@@ -1,0 +1,75 @@
+"""Adds the pages that are not in this folder to the site: the root's files, and the API reference."""
+
+import re
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from inspect import ismodule
+from pathlib import Path
+from typing import Any
+
+import griffe
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+
+import pulsefield
+
+ROOT = Path(__file__).parent.parent
+ROOT_PAGES = {"index.md": "README.md", "CONTRIBUTING.md": "CONTRIBUTING.md", "CHANGELOG.md": "CHANGELOG.md"}
+MODELS = {f"{model.__module__}.{model.__name__}": model for model in pulsefield.models.BY_NAME.values()}
+
+
+def on_files(files: Files, config: MkDocsConfig) -> Files:
+    for page, source in ROOT_PAGES.items():
+        text = (ROOT / source).read_text(encoding="utf-8").replace("](README.md", "](index.md")
+        files.append(File.generated(config, page, content=re.sub(r'(\]\(|src=")docs/', r"\1", text)))
+    for name in ("LICENSE", "CITATION.cff"):
+        files.append(File.generated(config, name, abs_src_path=str(ROOT / name)))
+    for module in re.findall(r"api/([\w.]+)\.md", str(config.nav)):
+        files.append(File.generated(config, f"api/{module}.md", content=reference(module)))
+    return files
+
+
+def reference(name: str) -> str:
+    """A module's page. Packages load lazily, so only importing one tells its public names."""
+    module = import_module(name)
+    if not hasattr(module, "__all__"):
+        return f"# {name}\n\n::: {name}\n    options: {{show_root_heading: false, heading_level: 2}}\n"
+    members = [member for member in module.__all__ if not ismodule(getattr(module, member))]
+    above = [member for member in members if member in pulsefield.__all__ and module is not pulsefield]
+    lines = [f"# {name}", module.__doc__.partition(" The public names")[0]]
+    if above:
+        lines.append(f"At the top level: {', '.join(f'[`pf.{m}`][pulsefield.{m}]' for m in above)}.")
+    lines += [
+        f"::: {name}.{member}\n    options: {{{options(getattr(module, member))}}}"
+        for member in members
+        if member not in above
+    ]
+    return "\n\n".join(lines)
+
+
+def options(member: object) -> str:
+    if not isinstance(member, type) or issubclass(member, pulsefield.Model):
+        return ""
+    if is_dataclass(member) or issubclass(member, tuple):  # a result: every field counts
+        return "show_if_no_docstring: true"
+    return "inherited_members: true"
+
+
+class Docstrings(griffe.Extension):
+    """Restates what mkdocstrings would misread or miss."""
+
+    def on_instance(self, *, obj: griffe.Object, **kwargs: Any) -> None:
+        if not obj.docstring:
+            return
+        # Parameters that share a description would all get the first one's type and default.
+        text = re.sub(
+            r"(?m)^(\w+(?:, \w+)+)((?:\n    .+)+)",
+            lambda shared: "\n".join(name + shared[2] for name in shared[1].split(", ")),
+            obj.docstring.value,
+        )
+        if "Examples\n---" not in text:  # Markdown takes >>> for a quotation
+            text = re.sub(r"(?m)^>>> .*(\n.+)*", r"```pycon\n\g<0>\n```", text)
+        if model := MODELS.get(obj.path):  # its fields are collected at run time
+            defaults = "".join(f"    {field.name}={field.default!r},\n" for field in fields(model))
+            text = f"```python\n{obj.name}(\n{defaults})\n```\n\n{text}"
+        obj.docstring.value = text

@@ -1,0 +1,105 @@
+site_name: pulsefield
+site_description: Pulse-coupled neural networks for imaging
+use_directory_urls: false
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+extra_css: [site.css]
+watch: [README.md, CONTRIBUTING.md, src]
+
+theme:
+  name: material
+  font: false # the reader's own fonts, so that nothing is fetched
+  features: [content.code.copy, navigation.footer, toc.follow]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle: { icon: material/weather-night, name: Dark }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle: { icon: material/weather-sunny, name: Light }
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warn_missing_types: false }
+            docstring_section_style: list
+            extensions: ["docs/hooks.py:Docstrings"]
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Using it:
+      - The command: command.md
+      - Files: files.md
+      - The explorer: explorer.md
+  - Tasks:
+      - Segmentation: segmentation.md
+      - Regions: regions.md
+      - Rodent brains: brain.md
+      - Denoising: denoising.md
+      - Enhancement: enhancement.md
+      - Fusion: fusion.md
+      - Metrics: metrics.md
+      - The region codec: codec.md
+      - Signatures: signatures.md
+      - Faces: faces.md
+      - Textures: textures.md
+      - Irises: iris.md
+      - Galleries: galleries.md
+      - Shortest paths: paths.md
+      - Tours: tours.md
+  - Networks:
+      - Running a network: running.md
+      - Models: models.md
+      - Writing a model: writing-a-model.md
+      - The book and the paper: book.md
+  - Speed and scale:
+      - Performance: performance.md
+      - Large images and clusters: cluster.md
+      - GPU: gpu.md
+      - Hardware: hardware.md
+  - API reference:
+      - Overview: api.md
+      # docs/hooks.py writes a page for each module named here.
+      - pulsefield: api/pulsefield.md
+      - models: api/pulsefield.models.md
+      - models.kernels: api/pulsefield.models.kernels.md
+      - presets: api/pulsefield.presets.md
+      - pictures: api/pulsefield.pictures.md
+      - io: api/pulsefield.io.md
+      - segmentation: api/pulsefield.segmentation.md
+      - denoising: api/pulsefield.denoising.md
+      - enhancement: api/pulsefield.enhancement.md
+      - fusion: api/pulsefield.fusion.md
+      - metrics: api/pulsefield.metrics.md
+      - coding: api/pulsefield.coding.md
+      - recognition: api/pulsefield.recognition.md
+      - waves: api/pulsefield.waves.md
+      - hardware: api/pulsefield.hardware.md
+  - Project:
+      - Architecture: architecture.md
+      - Contributing: CONTRIBUTING.md
+      - Changes: CHANGELOG.md
