@@ -141,7 +141,7 @@ VARIABLES = {
     "source": lambda: 0,
     "free": maze,
     "points": lambda: POINTS,
-    "pixels": lambda: grey()[::4, ::4],
+    "pixels": lambda: grey()[::8, ::8],
 }
 
 

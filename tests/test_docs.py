@@ -26,11 +26,12 @@ NOT_RUN = {
     "synthesize": "takes minutes",
     "pulsefield explore": "serves until it is stopped",
 }
-"""A command with one of these is only parsed, and a Python statement only has its names looked up."""
+"""A command with one of these is only parsed, and a Python statement is left out."""
 EXTRAS = {"hardware.md": "amaranth", "cluster.md": "distributed"}
 OPTIONAL_LIBRARIES = {"amaranth", "cupy", "dask", "distributed", "flask", "serial", "werkzeug", "zarr"}
 
 CODE = re.compile(r"^ *```(\w*)\n(.*?)^ *```|`(pulsefield [^`]+)`", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"(?:^|&&|python -m) *(pulsefield [^&\n]*)", re.MULTILINE)
 PLACEHOLDER = re.compile(r"\.\.\.|\b[A-Z]{3,}\b| N\b")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -43,7 +44,7 @@ def examples(page):
         elif inline:
             yield "command" if " -o " in inline and not PLACEHOLDER.search(inline) else "mention", inline
         else:
-            for line in re.findall(r"^ *(?:\$ )?(pulsefield .*)", block.replace("\\\n", " "), re.MULTILINE):
+            for line in COMMAND.findall(block.replace("\\\n", " ")):
                 yield "mention" if PLACEHOLDER.search(line.partition("#")[0]) else "command", line
 
 

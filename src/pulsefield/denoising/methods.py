@@ -165,6 +165,7 @@ def _remove(
 
 
 def check_options(noise: str, method: str) -> None:
+    """Raise the `InputError` that these options would cause, before any picture is read."""
     check_choice("noise", noise, NOISES)
     check_choice("method", method, METHODS)
     if method in FILTERS and noise != "auto":

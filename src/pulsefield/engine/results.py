@@ -101,7 +101,9 @@ class Result:
     series: Array
     """Pulses in each step; (images, steps) for a batch."""
     pulses: Pulses
+    """The pulse image of each step."""
     state: State
+    """Every variable after the last step, from which a run can resume."""
 
     def __init__(self, model: Model, steps: int, records: dict[str, Any]) -> None:
         self.model = model

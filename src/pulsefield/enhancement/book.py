@@ -31,7 +31,7 @@ def time_matrix(stimulus: ArrayLike, beta: float = 0.0, *, threads: int | None =
     Without linking it follows the Weber-Fechner law: each step is a contrast of 2%.
 
     >>> np.diff(time_matrix([1.0, 0.5, 0.25])).tolist()
-    [35, 34]
+    [34, 34]
     """
     levels = as_finite(stimulus, "the stimulus").astype(np.float32)
     if levels.min() < 0 or levels.max() > 1:

@@ -119,6 +119,7 @@ def level_range(pixels: Array, data_range: DataRange | None = None) -> tuple[flo
 
 
 def check_options(method: str, strength: float) -> None:
+    """Raise the `InputError` that these options would cause, before any picture is read."""
     check_choice("method", method, METHODS)
     if not isinstance(strength, Real) or not 0 <= float(strength) <= MOST_STRENGTH:
         raise InputError(f"strength must be a number from 0 to {MOST_STRENGTH}, not {strength!r}")
