@@ -135,3 +135,17 @@ def test_flat_pictures_have_a_score_and_unequal_ones_an_error(trio, metric):
 def test_windows_must_fit(metric):
     with pytest.raises(pf.InputError, match="at least"):
         metric(*[np.eye(5)] * 3)
+
+
+@pytest.mark.parametrize("metric", OF_THREE)
+def test_bit_depth_does_not_matter_at_low_contrast(trio, metric):
+    a, b, fused = (each // 5 + 10 for each in trio)
+    expected = metric(a, b, fused)
+    for deep in (lambda x: x * np.uint16(257), lambda x: x / np.float32(255), np.float32):
+        assert metric(a, b, deep(fused)) == metric(deep(a), deep(b), fused) == expected
+        assert metric(deep(a), b, deep(fused)) == expected
+        assert metrics.entropy(deep(fused)) == metrics.entropy(fused)
+    unrounded = fused + np.random.default_rng(0).uniform(-0.4, 0.4, fused.shape)
+    assert metric(a, b, unrounded / 255) == metric(a, b, (unrounded * 257).astype(np.uint16)) == expected
+    a, b, fused = (each * np.uint16(13) + 5 for each in trio)
+    assert metric(a, b, fused / 4095) == pytest.approx(metric(a, b, fused), rel=1e-3)

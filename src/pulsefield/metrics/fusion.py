@@ -1,7 +1,7 @@
 """How well a fused picture keeps its two sources. Higher is better.
 
-Colour counts by its luma. 8-bit pictures are scored as they are, and others on 256 levels over their
-range. Windows stay within a volume's slices, and the slices are pooled.
+Colour counts by its luma. 8-bit levels are scored as they are in any dtype, and others on 256 levels over
+the sources' range. Windows stay within a volume's slices, and the slices are pooled.
 """
 
 from __future__ import annotations
