@@ -121,9 +121,7 @@ class Gallery:
             except InputError as problem:
                 problems[index] = InputError(str(problem))  # a traceback would keep the picture alive
 
-        while not records and len(problems) < len(images):
-            work(len(problems))  # alone, so that one thread compiles the kernels
-        for_each(work, range(len(records) + len(problems), len(images)), threads, progress)
+        for_each(work, range(len(images)), threads, progress)
         return dict(sorted(records.items())), framing, dict(sorted(problems.items()))
 
     def add_records(self, labels: Sequence[str], records: Iterable[Array]) -> None:

@@ -88,8 +88,8 @@ def resized(grey: Array, rows: int, columns: int) -> Array:
 
 def mapped(work: Callable[[Item], Made], items: Sequence[Item], threads: int | None) -> list[Made]:
     """`work` of each item, in order, on threads."""
-    results = {0: work(items[0])}  # alone, so that one thread compiles the kernels
-    for_each(lambda index: results.update({index: work(items[index])}), range(1, len(items)), threads)
+    results: dict[int, Made] = {}
+    for_each(lambda index: results.update({index: work(items[index])}), range(len(items)), threads)
     return [results[index] for index in range(len(items))]
 
 
