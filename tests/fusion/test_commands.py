@@ -162,3 +162,29 @@ def test_score_takes_finished_results_and_goes_on_after_a_bad_pair(cli, frames):
     assert "Q_CB" in cli("score in/1/a.png in/1/b.png --fused in/2/a.png").out
     assert cli("score in/1 -o table.md").failed_with("already exists")
     assert cli("score in/1 -o table.xls").failed_with(".csv")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "ct_01 mri_01 ct_02 mri_02",
+        "IR1 VIS1 IR2 VIS2",
+        "x_T1_1 x_T2_1 x_T1_2 x_T2_2",
+        "old1 new1 old2 new2 old3 new3",
+        "c_01_1 c_01_2 c_02_1 c_02_2",
+        "clock1 clock2 lab1 lab2 desk1 desk2",
+        "ct-a ct-b mri-a mri-b",
+    ],
+)
+def test_the_sources_in_one_folder_find_their_partners(cli, frames, names):
+    names = names.split()
+    for name in names:
+        write_image(f"in/{name}.png", frames[0])
+    found = {frozenset(Path(path).stem for path in each["input"]) for each in cli("score in --json").json}
+    assert found == set(map(frozenset, zip(names[::2], names[1::2], strict=True)))
+
+
+def test_names_that_pair_either_way_are_refused(cli, frames):
+    for name in ("left_1", "left_2", "right_1", "right_2"):
+        write_image(f"in/{name}.png", frames[0])
+    assert cli("score in").failed_with("by word or by number")

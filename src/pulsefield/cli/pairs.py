@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,10 @@ from natsort import natsorted, ns
 from .. import io
 from ..errors import InputError
 from .outputs import distinct_names
+
+_PART = re.compile(r"(?<![^\W_])[tT][12](?!\d)|\d+|[^\W\d_]+")
+_LAST_PART = re.compile(r"(?<=.)([-_ .][^-_ .]+|(?<=\d)[A-Za-z]|(?<=[^\W\d_])\d+)$")
+_SOURCE = re.compile(r"ct|mri?|pet|spect|t[12]|flair|n?ir|infrared|thermal|vis?|visible|rgb|near|far", re.I)
 
 
 @dataclass(frozen=True)
@@ -76,9 +81,37 @@ def _sources(paths: list[Path]) -> list[Path]:
 def _among(paths: list[Path], name: str | None) -> Iterator[Pair]:
     if len(sources := _sources(paths)) <= 2:
         return iter([Pair(name or io.stem(paths[0]), sources)])
-    return _grouped(
-        (re.sub(r"(?<=.)([-_ .][^-_ .]+|(?<=\d)[A-Za-z])$", "", io.stem(path)), path) for path in paths
-    )
+    return _grouped(zip(_pair_names([io.stem(path) for path in paths]), paths, strict=True))
+
+
+def _pair_names(stems: list[str]) -> list[str]:
+    """The names without the part that tells the sources apart: one that names a modality, or the last."""
+    by_last = [_LAST_PART.sub("", stem) for stem in stems]
+    parts = [list(_PART.finditer(stem)) for stem in stems]
+    numbered = all(each and each[-1][0].isdigit() for each in parts)
+    lettered = all(each and each[-1][0].lower() in ("a", "b") for each in parts)
+    rivals = []
+    for place in range(min(map(len, parts))):
+        tags = [each[place] for each in parts]
+        words = {tag[0].casefold() for tag in tags}
+        names = [
+            (tag.string[: tag.start()] + tag.string[tag.end() :].lstrip("-_ .")).strip("-_ .") or "pair"
+            for tag in tags
+        ]
+        if len(words) > 1 and all(map(_SOURCE.fullmatch, words)) and not lettered:
+            return names
+        if numbered and len(words) == 2 and not any(map(str.isdigit, words)) and _paired(names):
+            rivals.append(names)
+    if rivals and _paired(by_last):
+        raise InputError(
+            f"{', '.join(stems[:4])} may pair by word or by number: give each pair a folder, "
+            "name its files NAME-a and NAME-b, or give two folders and --by-name"
+        )
+    return max(rivals, key=_paired, default=by_last)
+
+
+def _paired(names: list[str]) -> int:
+    return sum(count == 2 for count in Counter(map(str.casefold, names)).values())
 
 
 def _grouped(named: Iterable[tuple[str, Path]]) -> Iterator[Pair]:
