@@ -11,6 +11,7 @@ from skimage import data
 from skimage.measure import label
 
 import pulsefield as pf
+from pulsefield.cli import main
 from pulsefield.coding import bits, contours, polynomials
 
 CAMERA, CAT = data.camera()[::8, ::7], data.chelsea()[::7, ::9]
@@ -151,3 +152,17 @@ def test_fuzzed_streams_with_right_checksums_decode_or_are_refused():
 def test_bad_input(image, options, message):
     with pytest.raises(pf.InputError, match=message):
         pf.encode(image, **options)
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_hot_pixel_does_not_erase_the_picture(flat, tmp_path, capsys):
+    image = CAMERA.astype(np.uint16) + 100
+    if flat:
+        image[:] = 100
+        image[20:25, 20:25] = 300
+    image[5, 5] = 65535
+    assert psnr(pf.decode(pf.encode(image)), image) >= 35
+    pf.io.write_image(tmp_path / "a.tif", image)
+    assert main(["encode", str(tmp_path / "a.tif"), "-o", str(tmp_path / "a.pfc")]) == 0
+    assert "without outliers" in " ".join(capsys.readouterr().out.split())
+    assert psnr(pf.decode((tmp_path / "a.pfc").read_bytes()), image) >= 35

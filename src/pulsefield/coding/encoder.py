@@ -47,8 +47,7 @@ def encode(
     bpp
         Bits per pixel that the whole file never exceeds.
     psnr
-        Decibels that the decoded picture always reaches. If neither is given, 35 of the picture's own
-        range, or of 255 for uint8.
+        Decibels that the decoded picture always reaches. If neither is given, 35 of `useful_range`.
     beta
         The linking strength of the network that proposes regions. None codes the picture as one region.
     data_range
@@ -69,9 +68,8 @@ def encode(
             raise InputError(f"{name} must be a positive number, not {value!r}")
     picture = _Picture.of(image, channel_axis)
     if bpp is None:
-        low, high = picture.header.low, picture.header.high
         if psnr is None and data_range is None:
-            data_range = high - low or 1.0
+            data_range = useful_range(picture.pixels)
         black, white = black_and_white(picture.pixels.dtype, data_range)
         error = (white - black) ** 2 * 10 ** (-(DEFAULT_PSNR if psnr is None else psnr) / 10)
         target = _Target(error, by_size=False)
@@ -99,6 +97,26 @@ def encode(
             else "that quality is beyond the codec's precision: lower psnr, or state data_range"
         )
     return data
+
+
+def useful_range(image: ArrayLike) -> float:
+    """The span of levels that the default quality refers to: 255 for uint8, or else the picture's own.
+
+    If the darkest and brightest 1% make up most of that, as hot pixels do, they are left out: an error
+    that is small beside them would erase the rest.
+
+    >>> useful_range(np.array([100, 300] * 200 + [65535]))
+    200.0
+    """
+    pixels = as_finite(image, "the image")
+    if pixels.dtype == np.uint8:
+        return 255.0
+    levels = pixels.astype(float).ravel()
+    whole, bulk = np.ptp(levels), np.ptp(np.quantile(levels, [0.01, 0.99], method="nearest"))
+    if whole and not bulk:  # a flat ground: measure what stands out from it
+        heights = np.abs(levels - np.median(levels))
+        bulk = np.median(heights[heights > 0])
+    return float(bulk if 2 * bulk < whole else whole) or 1.0
 
 
 @dataclass(frozen=True)

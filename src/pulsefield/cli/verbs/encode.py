@@ -50,7 +50,7 @@ def command(
                 f"cannot write {path}: that extension means another format; use {coding.SUFFIX}"
             )
         overlay_path = item.extra("overlay", ".png") if overlay else None
-        pixels, peak = image.pixels, _peak(image)
+        pixels, (peak, meaning) = image.pixels, _peak(image)
         axis = -1 if "S" in image.axes else None
         data = coding.encode(pixels, bpp, psnr, channel_axis=axis, data_range=peak, threads=threads)
         decoded, regions = coding.decode(data), coding.decode_regions(data)
@@ -65,9 +65,10 @@ def command(
             "bpp": rate,
             "psnr": quality,
             "peak": peak,
+            "peak_is": meaning,
             "regions": int(regions.max()),
         }
-        loss = "no loss" if quality is None else f"{quality:.2f} dB of {peak:g}"
+        loss = "no loss" if quality is None else f"{quality:.2f} dB of {peak:g} ({meaning})"
         return f"{len(data):,} bytes, {rate:.3g} bits per pixel, {loss}, {regions.max():,} regions", facts
 
     run_batch(work, inputs, output, force=force, as_json=as_json)
@@ -77,9 +78,14 @@ def _opaque(dtype: Any) -> float:
     return 256**dtype.itemsize - 1 if dtype.kind == "u" else 1
 
 
-def _peak(image: io.Image) -> float:
-    """The span that PSNR refers to. Deep pictures seldom fill their dtype, whose span would ruin them."""
-    pixels = image.pixels
-    if image.white or pixels.itemsize == 1:
-        return image.white or (1.0 if pixels.dtype == bool else 255.0)
-    return float(pixels.max()) - float(pixels.min()) or 1.0
+def _peak(image: io.Image) -> tuple[float, str]:
+    """The span that PSNR refers to, and what it is. A white far above the levels in use would ruin them."""
+    from ...coding import useful_range
+
+    pixels, span = image.pixels, useful_range(image.pixels)
+    if image.white and image.white <= 2 * span:
+        return image.white, "white"
+    if pixels.dtype.name in ("uint8", "bool"):
+        return span, "white"
+    whole = float(pixels.max()) - float(pixels.min())
+    return span, "its range without outliers" if span < whole else "its range"
