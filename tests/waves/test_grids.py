@@ -96,3 +96,20 @@ def test_scattered_obstacles_have_no_margin():
     picture[10:20, 10:20] = picture[40:50, 10:20] = picture[25:35, 40:50] = 0
     maze = find_maze(picture)
     assert maze.entrances == [] and (maze.free == picture).all()
+
+
+@pytest.mark.parametrize("light", ["slope", "vignette", "shadow"])
+def test_uneven_light_does_not_move_the_walls(light):
+    rows, columns = np.indices((160, 160))
+    walls = np.zeros((160, 160), bool)
+    walls[20:140, 20:140] = ((rows % 13 < 3) & (columns % 50 > 12))[:120, :120]
+    walls[20:140, 20:23] = walls[20:140, 137:140] = walls[20:23, 35:140] = walls[137:140, 20:125] = True
+    gain = {
+        "slope": 0.3 + 0.7 * columns / 160,
+        "vignette": 1 - 0.65 * (np.hypot(rows - 80, columns - 80) / 113) ** 2,
+        "shadow": np.where(columns < 70, 0.4, 1),
+    }[light]
+    photograph = np.where(walls, 50, 230) * gain + np.random.default_rng(0).normal(0, 3, walls.shape)
+    clean, found = find_maze(~walls), find_maze(photograph)
+    assert len(clean.entrances) == 2 and found.entrances == clean.entrances
+    assert (found.free == clean.free).mean() > 0.999

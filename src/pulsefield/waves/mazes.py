@@ -17,6 +17,9 @@ from ..pictures import ChannelAxis, to_stimulus
 
 _MOST_OPEN_RIM = 0.25
 _LEAST_WALL_SHARE = 0.05
+_LIGHT_WINDOWS = (4, 8)
+"""The light is measured in windows of the picture's side over these. Walls must be thinner."""
+_DIMMEST_PAPER, _LEAST_GAIN = 0.1, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ def find_maze(
 ) -> Maze:
     """Split a picture into walls and open cells at its Otsu threshold, and look for an outer wall.
 
+    Uneven light is taken out first, if that parts the two levels more cleanly.
     An outer wall covers three quarters of the convex outline of the walls, and has two gaps or more.
     Without one, and in a volume, there is no margin and there are no entrances.
 
@@ -54,6 +58,7 @@ def find_maze(
     grey = to_stimulus(picture, channel_axis)
     free = np.ones(grey.shape, bool)
     if grey.any():
+        grey = _evenly_lit(grey, walls) if grey.ndim == 2 else grey
         free = (grey > threshold_otsu(grey.ravel())) == (walls == "dark")
     plain = Maze(free, np.zeros_like(free), [])
     if free.ndim != 2 or free.all():
@@ -71,6 +76,32 @@ def find_maze(
         cells = np.column_stack(where)
         entrances.append(tuple(cells[np.linalg.norm(cells - cells.mean(axis=0), axis=1).argmin()].tolist()))
     return Maze(free & outline, free & ~outline, sorted(entrances))
+
+
+def _evenly_lit(grey: Array, walls: str) -> Array:
+    best, clearest = grey, _clarity(grey)
+    for parts in _LIGHT_WINDOWS:
+        size = max(grey.shape) // parts | 1
+        if clearest + _LEAST_GAIN >= 1 or size < 5:
+            break
+        # Without the padding, the filters would misjudge light that fades towards an edge.
+        padded, inner = np.pad(grey, size, "edge"), (slice(size, -size),) * 2
+        if walls == "dark":
+            even = grey / np.maximum(ndimage.grey_closing(padded, size)[inner], _DIMMEST_PAPER)
+        else:
+            even = grey - ndimage.grey_opening(padded, size)[inner]
+        if (clarity := _clarity(even)) > clearest + _LEAST_GAIN:
+            best, clearest = even, clarity
+    return best
+
+
+def _clarity(grey: Array) -> float:
+    """The share of the variance that Otsu's split explains: 1 for two flat levels."""
+    bright = grey > threshold_otsu(grey.ravel())
+    share = bright.mean()
+    if share in (0, 1):
+        return 0.0
+    return float(share * (1 - share) * (grey[bright].mean() - grey[~bright].mean()) ** 2 / grey.var())
 
 
 def _pieces(mask: Array, structure: Array | None) -> tuple[Array, Array]:
