@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skimage import data
 
 import pulsefield as pf
 from pulsefield.recognition import Gallery, draw_eye, edit_gallery, kinds, load_gallery, save_gallery
@@ -155,3 +156,14 @@ def test_version_1_still_matches_its_pictures(kind, face, textures):
     found = load_gallery(Path(__file__).parent / f"{kind}-v1.gallery").identify(picture)
     assert found.label == "only"
     assert found.matches[0][1] > 0.95
+
+
+def test_a_small_gallery_asks_more_of_a_head_cut_out_of_a_photograph(cli, face):
+    photograph = data.astronaut()[:300, 50:400]
+    pf.io.write_image("people/a.png", photograph)
+    pf.io.write_image("cropped.png", face(1))
+    assert cli("gallery enroll people cropped.png -o g --kind face").status == 0
+    whole, cropped = cli("gallery identify g people/a.png cropped.png --json").json
+    assert (whole["label"], cropped["label"]) == ("a", "cropped")
+    assert whole["threshold"] > cropped["threshold"] + 0.01
+    assert load_gallery("g").identify(photograph, threshold=0.5).threshold == 0.5

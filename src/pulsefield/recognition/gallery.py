@@ -16,12 +16,16 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, check_count
 from ..errors import InputError, check_choice
 from ..execution import for_each
-from .detection import VOTERS, Framing, grey_face, learn_framing
+from .detection import VOTERS, Framing, framed, grey_face, learn_framing
 from .kinds import KINDS, AnyMatcher
-from .matching import spread_evenly
+from .matching import FEW_CLASSES, spread_evenly
 from .stacks import as_labels
 
 Reader = Callable[[Any], Array]
+
+_SURROUNDINGS = 0.012
+"""What a shared background can add to the score of a head that was cut out of a photograph. A learned
+threshold allows for it, but the fixed ones of small galleries were set on cropped faces."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +145,7 @@ class Gallery:
 
     def scores(self, image: ArrayLike) -> Array:
         """The picture's score against each label of `counts`."""
-        return self.matcher.scores(KINDS[self.kind].probe(np.asarray(image), self.framing)[None])[0]
+        return self._scores(np.asarray(image), self.framing)
 
     def identify(self, image: ArrayLike, top: int = 3, threshold: float | None = None) -> Identification:
         """Rank the `top` matches, and name the best if it reaches `threshold`, by default the gallery's."""
@@ -149,9 +153,17 @@ class Gallery:
         least = self.threshold if threshold is None else threshold
         if not -1 <= least <= 1:
             raise InputError(f"the threshold must lie from -1 to 1, as scores do, not at {least}")
-        scores, names = self.scores(image), list(self.counts)
+        picture, framing = np.asarray(image), self.framing
+        if threshold is None and self.kind == "face" and len(self.counts) < FEW_CLASSES:
+            grey = grey_face(picture)
+            picture = framed(grey, framing)
+            framing, least = {picture.shape: None}, least + _SURROUNDINGS * (picture is not grey)
+        scores, names = self._scores(picture, framing), list(self.counts)
         matches = [(names[index], float(scores[index])) for index in np.argsort(-scores, kind="stable")[:top]]
         return Identification(matches[0][0] if matches[0][1] >= least else None, matches, least)
+
+    def _scores(self, picture: Array, framing: Framing) -> Array:
+        return self.matcher.scores(KINDS[self.kind].probe(picture, framing)[None])[0]
 
     def _replace(self, labels: list[str], records: Array) -> None:
         self.labels, self.records = labels, records

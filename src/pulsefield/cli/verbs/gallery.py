@@ -12,7 +12,7 @@ from typer import Argument, Option
 from ... import io
 from ...errors import InputError
 from .. import console
-from ..options import Channel, Force, Json, Threads
+from ..options import Channel, Force, Json, Threads, with_backend
 from ..outputs import Outputs
 
 command = typer.Typer(help="Enroll faces, textures or irises, and identify others. Not for access control.")
@@ -23,6 +23,7 @@ _MOST_CONFUSIONS = 10
 
 
 @command.command()
+@with_backend
 def enroll(
     inputs: Annotated[
         list[Path],
@@ -77,6 +78,7 @@ def enroll(
 
 
 @command.command()
+@with_backend
 def identify(
     file: GalleryFile,
     images: Annotated[
@@ -117,11 +119,12 @@ def identify(
             continue
         for path in paths:
             try:
-                found = gallery.identify(read_picture(path, channel), top, least)
+                found = gallery.identify(read_picture(path, channel), top, threshold)
             except InputError as problem:
                 refuse(path, problem)
                 continue
             report(path, None, found.label, found.matches)
+            reports[-1]["threshold"] = round(found.threshold, 4)
             if not as_json:
                 ranking = ", ".join(f"{name} {score:.3f}" for name, score in found.matches)
                 console.say(f"{path}: {found.label or 'unknown'} ({ranking}; a name needs {least:.3f})")
@@ -132,6 +135,7 @@ def identify(
 
 
 @command.command()
+@with_backend
 def evaluate(
     folder: Annotated[Path, Argument(metavar="FOLDER", readable=False, help="A subfolder for each label.")],
     kind: Annotated[KindName, Option(help="What the pictures show.")] = "face",
