@@ -3,54 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from contextlib import closing
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 
 from .. import io
 from ..errors import InputError
-from . import console
+from ..io.atomic import remove
+from . import console, workers
+from .items import Item as Item
+from .items import Outcome, Work
+from .journal import Journal, close_folder
+from .options import Command, Scheduler, Workers, extended
 from .outputs import Outputs, distinct_names, names_a_file
 
 Finder = Callable[[Sequence[Path]], list[Path]]
 
-
-@dataclass
-class Item:
-    """One piece of work. Ask for every output path before computing, so that a refusal comes first."""
-
-    sources: list[Path]
-    name: str
-    folder: Path
-    file: Path | None
-    """`-o`, if it names a file."""
-    outputs: Outputs
-    progress: Callable[[float], None] = lambda share: None
-    """Call with the share of this item that is done."""
-    written: dict[str, Path] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def source(self) -> Path:
-        return self.sources[0]
-
-    def output(self, label: str, suffix: str) -> Path:
-        """Claim the main result: the file that `-o` names, or else NAME-LABEL.SUFFIX in its folder."""
-        if self.file is None:
-            return self.extra(label, suffix)
-        self.written[label] = self.outputs.claim(self.file)
-        return self.file
-
-    def extra(self, label: str, suffix: str) -> Path:
-        """Claim a further result, NAME-LABEL.SUFFIX, beside the main one."""
-        self.written[label] = self.outputs.claim(self.folder / f"{self.name}-{label}{suffix}")
-        return self.written[label]
+_NOT_IN_RESULTS = {"inputs", "output", "force", "as_json", "threads", "backend"}
 
 
-Work = Callable[[Item], tuple[str, dict[str, Any]]]
-"""Does one item. Returns a few words for people, and the facts for `--json`."""
+class _Call(NamedTuple):
+    verb: str
+    options: dict[str, Any]
+    workers: int | None
+    scheduler: str | None
+
+
+_call = ContextVar[_Call]("call")
+
+
+def batched(command: Command) -> Command:
+    """Give a verb `--workers` and `--scheduler`, and tell its `run_batch` how it was called."""
+
+    def called(workers: int | None = None, scheduler: str | None = None, **options: Any) -> None:
+        if workers and scheduler is not None:
+            raise InputError("--workers starts local workers, and --scheduler uses a cluster's: give one")
+        token = _call.set(_Call(command.__module__, options, workers, scheduler))
+        try:
+            command(**options)
+        finally:
+            _call.reset(token)
+
+    return extended(command, called, workers=(Workers, None), scheduler=(Scheduler, None))
 
 
 def run_batch(
@@ -69,30 +66,24 @@ def run_batch(
 
     `folder_only` takes `output` as a folder whatever its name. `together` makes one item of all the
     inputs. `also_read` are further files that must not be replaced. `find` expands the arguments, and
-    is `io.find_images` by default.
+    is `io.find_images` by default. The verb must be `batched`. `work` may run in another process.
     """
     if not output:
         raise InputError("-o is empty: name a file or a folder")
+    call, read = _call.get(), [path for path in also_read if path]
+    is_file, place = names_a_file(output) and not folder_only, Path(output)
+    if call.scheduler is not None:  # its workers stand in other folders
+        inputs, place = [path.absolute() for path in inputs], place.absolute()
     sources, unusable = _find(find or io.find_images, inputs)
-    outputs = Outputs([*sources, *filter(None, also_read)], force=force)
-    groups = [[source] for source in sources]
-    if together:
-        groups = [] if unusable else [sources]
-    file = Path(output) if names_a_file(output) and not folder_only else None
-    if file and len(groups) > 1:
+    groups = ([] if unusable else [sources]) if together else [[source] for source in sources]
+    if is_file and len(groups) > 1:
         raise InputError(f"-o {output} names one file, but there are {len(groups)} inputs: name a folder")
-    names = [io.stem(file)] * len(groups) if file else distinct_names([group[0] for group in groups])
-    folder = file.parent if file else Path(output)
+    items = _items(call, groups, inputs, read, place, is_file, force)
 
-    reports = [_failed([path], problem) for path, problem in unusable]
-    with console.progress_bar() as update:
-        for index, (group, name) in enumerate(zip(groups, names, strict=True)):
-
-            def advance(share: float, index: int = index, name: str = name) -> None:
-                update((index + share) / len(groups), name)
-
-            advance(0)
-            reports.append(_attempt(work, Item(group, name, folder, file, outputs, advance), as_json))
+    reports = [
+        _report([path], path, {"error": console.describe(problem)}, as_json) for path, problem in unusable
+    ]
+    reports += _do(work, items, call, as_json)
     if as_json:
         console.print_json(reports)
     if failures := sum(report["error"] is not None for report in reports):
@@ -116,34 +107,90 @@ def _find(find: Finder, inputs: Sequence[Path]) -> tuple[list[Path], list[tuple[
     return find(usable) if usable else [], unusable
 
 
-def _attempt(work: Work, item: Item, as_json: bool) -> dict[str, Any]:
+def _items(
+    call: _Call,
+    groups: list[list[Path]],
+    named: Sequence[Path],
+    read: list[Path],
+    place: Path,
+    is_file: bool,
+    force: bool,
+) -> list[Item]:
+    from importlib.metadata import version
+
+    file, folder = (place, place.parent) if is_file else (None, place)
+    options = {name: value for name, value in call.options.items() if name not in _NOT_IN_RESULTS}
+    command = [version("pulsefield"), call.verb, options, file and file.name]
+    journals = [Journal.of(folder, command, [*group, *read]) for group in groups]
+    kept = list(zip(groups, journals, strict=True))
+    if any(path.resolve() == folder.resolve() for path in named):
+        # Results that lie among the inputs must not become inputs when the batch goes on.
+        made = {path.name for journal in journals for path in journal.results()}
+        kept = [pair for pair in kept if pair[0][0].name not in made or pair[0][0] in named]
+    names = [io.stem(file)] * len(kept) if file else distinct_names([group[0] for group, _ in kept])
+    outputs = Outputs([*(source for group, _ in kept for source in group), *read], force=force)
+    return [
+        Item(group, name, folder, file, outputs, journal, call.options.get("threads"))
+        for (group, journal), name in zip(kept, names, strict=True)
+    ]
+
+
+def _do(work: Work, items: list[Item], call: _Call, as_json: bool) -> list[dict[str, Any]]:
+    """A report for each item, in their order. Lines are printed as they finish."""
+    reports: dict[str, dict[str, Any]] = {}
+    for item in items:
+        if outcome := item.journal.outcome(stopped_only=item.outputs.force):
+            reports[item.name] = _report(
+                item.sources, item.folder / f"{item.name}-", outcome | {"skipped": True}, as_json
+            )
+    waiting, ended = [item for item in items if item.name not in reports], False
+    if call.options.get("backend", "auto") != "auto":
+        from ..execution import carried
+
+        work = carried(work)
+    if call.scheduler is not None and waiting:
+        done = workers.on_cluster(work, waiting, call.scheduler)
+    else:
+        on_gpu = call.options.get("backend") == "cuda"  # which is no faster for being shared
+        done = workers.locally(work, waiting, call.workers or (1 if on_gpu else None))
     try:
-        summary, facts = work(item)
-    except console.EXPECTED as problem:
-        return _failed(item.sources, problem)
-    paths = list(item.written.values())
-    if not as_json:
-        where = ", ".join(map(str, paths)) if len(paths) < 3 else f"{item.folder / item.name}-*"
-        console.say(f"{_label(item.sources)} -> {where}: {summary}")
-    for warning in item.warnings:
-        console.warn(f"{_label(item.sources)}: {warning}")
-    return _report(item.sources) | {"outputs": item.written, "warnings": item.warnings} | facts
+        with console.progress_bar() as update, closing(done):
+            for item in waiting:
+                item.progress = lambda share, name=item.name: update(
+                    (len(reports) + share) / len(items), name
+                )  # type: ignore[misc]
+            for item, outcome in done:
+                item.progress(1)
+                reports[item.name] = _report(item.sources, item.folder / f"{item.name}-", outcome, as_json)
+        ended = True
+        if len(items) == 1:  # nothing is left to resume, so it leaves only its results
+            remove(items[0].journal.path)
+    finally:
+        if items:
+            close_folder(items[0].folder, ended)
+    return [reports[item.name] for item in items]
 
 
-def _failed(sources: list[Path], problem: BaseException) -> dict[str, Any]:
-    message, label = console.describe(problem), _label(sources)
-    named = message.startswith((f"cannot read {label}:", f"{label}:", f"{label} "))
-    console.error(message if named else f"{label}: {message}")
-    return _report(sources) | {"error": message}
-
-
-def _report(sources: list[Path]) -> dict[str, Any]:
+def _report(sources: list[Path], prefix: Path, outcome: Outcome, as_json: bool) -> dict[str, Any]:
+    """Print an outcome, and return its entry for `--json`. `prefix` is the folder and the item's name."""
+    label, message, skipped = _label(sources), outcome.get("error"), outcome.get("skipped", False)
+    outputs = {key: prefix.parent / name for key, name in outcome.get("outputs", {}).items()}
+    if message is not None:
+        named = message.startswith((f"cannot read {label}:", f"{label}:", f"{label} "))
+        console.error(message if named else f"{label}: {message}")
+    elif not as_json:
+        paths = list(map(str, outputs.values()))
+        where = ", ".join(paths) if len(paths) < 3 else f"{prefix}*"
+        console.say(f"{label} -> {where}: {outcome['summary']}{' (done before)' * skipped}")
+    for warning in outcome.get("warnings", ()):
+        console.warn(f"{label}: {warning}")
     return {
         "input": sources[0] if len(sources) == 1 else sources,
-        "error": None,
-        "outputs": {},
-        "warnings": [],
-    }
+        "error": message,
+        "outputs": outputs,
+        "warnings": outcome.get("warnings", []),
+        "skipped": skipped,
+    } | outcome.get("facts", {})
 
 
 def _label(sources: list[Path]) -> str:

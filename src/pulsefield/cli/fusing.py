@@ -52,18 +52,20 @@ def as_source(image: Image, name: str) -> fusion.Source:
     return fusion.Source(image.pixels, name, valid, -1 if "S" in image.axes else None)
 
 
-def read(path: Path, channel: int | None = None) -> Image:
+def read(path: Path, channel: int | None = None, lazy: bool = False) -> Image:
     """One channel of a file. `channel` does not apply to a file that has no choice."""
-    return _one_channel(io.read_image(path), channel)
+    return _one_channel(io.read_image(path, lazy=lazy), channel)
 
 
 @contextmanager
-def open_stacks(paths: Sequence[Path], channel: int | None) -> Iterator[tuple[list[Stack], float | None]]:
+def open_stacks(
+    paths: Sequence[Path], channel: int | None, lazy: bool = False
+) -> Iterator[tuple[list[Stack], float | None]]:
     """The stack that several files make, or each time point's in one file; and the time between those."""
     if len(paths) > 1:
-        yield [Stack(list(map(str, paths)), [partial(read, path, channel) for path in paths])], None
+        yield [Stack(list(map(str, paths)), [partial(read, path, channel, lazy) for path in paths])], None
         return
-    with open_planes(paths[0]) as planes:
+    with open_planes(paths[0], lazy) as planes:
         sizes = planes.sizes
         along = next((axis for axis in "ZT" if sizes.get(axis, 1) > 1), None)
         if along is None:
@@ -101,7 +103,11 @@ def result_like(images: Sequence[Image]) -> Image:
     """A stand-in, with no memory of its own, for the fusion of modalities that must share a grid."""
     lead = next((image for image in images if "S" in image.axes), images[0])
     times = max(_times(image) for image in images)
-    frame = next(lead.frames())
+    return repeated(next(lead.frames()), times)
+
+
+def repeated(frame: Image, times: int) -> Image:
+    """A stand-in for so many time points like this one."""
     if times == 1:
         return frame
     pixels = np.broadcast_to(frame.pixels, (times, *frame.pixels.shape))

@@ -20,11 +20,10 @@ from .batch import Item
 
 def claim_exact(item: Item, label: str, blank: io.Image) -> Path:
     """The main output, in a format that keeps every value."""
-    suffix = io.lossless_suffix(blank)
-    path = item.output(label, suffix)
-    if by_suffix(path) is JPEG:
-        raise OutputError(f"cannot write {path}: JPEG would blur the {label}; use {suffix}")
-    return path
+    if item.file and by_suffix(item.file) is JPEG:
+        suffix = io.lossless_suffix(blank)
+        raise OutputError(f"cannot write {item.file}: JPEG would blur the {label}; use {suffix}")
+    return item.image_output(label, blank)
 
 
 def narrowed(labels: Iterable[Array]) -> list[Array]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
+from functools import update_wrapper
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -22,7 +25,45 @@ Json = Annotated[bool, Option("--json", help="Print only JSON, for scripts.")]
 Channel = Annotated[
     int | None, Option("--channel", min=0, metavar="N", help="The channel or colour plane to use, from 0.")
 ]
+Backend = Annotated[
+    Literal["auto", "cpu", "cuda", "numpy"],
+    Option(help="What runs the network; numpy is the slow reference. The result does not depend on it."),
+]
+Workers = Annotated[
+    int | None,
+    Option(min=1, max=1024, metavar="N", help="Local workers. By default they start if the batch repays it."),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Use a running Dask cluster, such as tcp://127.0.0.1:8786.")
+]
 Threads = Annotated[
     int | None,
     Option("--threads", min=1, max=1024, metavar="N", help="Threads to use; all cores by default."),
 ]
+
+Command = Callable[..., None]
+
+
+def extended(command: Command, wrapper: Command, **options: tuple[Any, Any]) -> Command:
+    """Show `wrapper` to Typer as `command` with further options, each an annotation and a default."""
+    own = inspect.signature(command, eval_str=True).parameters.values()
+    added = (
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for name, (annotation, default) in options.items()
+    )
+    update_wrapper(wrapper, command)
+    signature = wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
+    return wrapper
+
+
+def with_backend(command: Command) -> Command:
+    """Give a verb `--backend`, which applies to every network that it runs."""
+
+    def called(backend: str = "auto", **options: Any) -> None:
+        from ..execution import using
+
+        with using(backend):
+            command(**options)
+
+    return extended(command, called, backend=(Backend, "auto"))

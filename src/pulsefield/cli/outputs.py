@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from .. import io
 from ..errors import OutputError
+from ..io.atomic import check_store_place
+from ..io.formats import STORES, by_suffix
 
 
 class Outputs:
@@ -18,8 +22,39 @@ class Outputs:
 
     def __init__(self, inputs: Iterable[Path] = (), *, force: bool = False) -> None:
         self.force = force
-        self._inputs = {_identity(file) for path in inputs for file in _files_of(path)} - {None}
+        self._given = list(inputs)
         self._claimed: set[str] = set()
+        self._listings: dict[Path, list[tuple[str, Path]]] = {}
+
+    @cached_property
+    def _inputs(self) -> set[tuple[int, int] | None]:
+        """Found where they are needed: on a shared disk, each machine numbers the devices its own way."""
+        return {_identity(file) for path in self._given for file in _files_of(path)} - {None}
+
+    @cached_property
+    def _holders(self) -> set[tuple[int, int] | None]:
+        """The folders that hold an input, or a link to one."""
+        named = (Path(os.path.realpath(path.parent), path.name) for path in self._given)
+        paths = (*named, *(Path(os.path.realpath(path)) for path in self._given))
+        return {_identity(folder) for folder in {up for path in paths for up in path.parents}} - {None}
+
+    def protects(self, path: Path) -> bool:
+        """Whether replacing `path` would lose an input."""
+        return _identity(path) in self._inputs or (path.is_dir() and _identity(path) in self._holders)
+
+    def near(self, folder: Path, name: str) -> Outputs:
+        """The same rules for the results that start with `name`, without the long list of inputs."""
+        if folder not in self._listings:
+            real = Path(os.path.realpath(folder))
+            entries = list(real.iterdir()) if real.is_dir() else []
+            self._listings[folder] = sorted((_folded(e.name), e) for e in entries if self.protects(e))
+            self._listings[folder][:0] = [("", up) for up in self._stores_around(real)][:1]
+        listing, start = self._listings[folder], _folded(name)
+        first, last = (bisect_left(listing, key, key=lambda e: e[0]) for key in (start, start + "\U0010ffff"))
+        return Outputs((path for _, path in listing[:1] + listing[first:last]), force=self.force)
+
+    def _stores_around(self, folder: Path) -> list[Path]:
+        return [up for up in (folder, *folder.parents) if _identity(up) in self._inputs]
 
     def claim(self, path: str | Path) -> Path:
         path = Path(path)
@@ -27,9 +62,15 @@ class Outputs:
         real = Path(os.path.realpath(path.parent)) / path.name
         if _identity(real) in self._inputs:
             raise OutputError(f"{path} is an input, which is never replaced: choose another output")
+        if self.protects(real) and io.is_store(real):
+            raise OutputError(f"{path} holds an input, so it is never replaced: choose another output")
+        if stores := self._stores_around(real.parent):
+            raise OutputError(f"{path} is inside the input {stores[0]}: choose another output")
         if _folded(str(real)) in self._claimed:
             raise OutputError(f"two results would be written to {path}: choose another name")
-        if real.is_dir():
+        if by_suffix(real) in STORES:
+            check_store_place(path if path.exists() else real)
+        elif real.is_dir():
             raise OutputError(f"cannot write {path}: it is a folder; give the name of a file")
         if not self.force and os.path.lexists(real):
             raise OutputError(f"{path} already exists: pass --force to replace it, or choose another output")
@@ -41,8 +82,13 @@ class Outputs:
 
 
 def names_a_file(output: str) -> bool:
-    """Whether `-o` means a file: it has an extension and no final slash, and is not a folder already."""
+    """Whether `-o` means a file: it has an extension and no final slash, and is not a folder already.
+
+    A name that ends in .zarr always means one store.
+    """
     path = Path(output)
+    if by_suffix(path) in STORES:
+        return True
     return any(map(str.isalpha, path.suffix)) and not output.endswith(("/", os.sep)) and not path.is_dir()
 
 
@@ -91,7 +137,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 def _files_of(source: Path) -> list[Path]:
     with suppress(OSError):
-        if source.is_dir():
+        if source.is_dir() and not io.is_store(source):
             from ..io.finding import dicom_files
 
             return dicom_files(source)

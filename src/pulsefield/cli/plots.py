@@ -42,17 +42,26 @@ def curves(series: Sequence[Array], title: str, x: str, y: str, start: int = 1) 
 
 
 def heat_map(
-    values: Array, title: str, unit: str, colours: str = "viridis", hide_zero: bool = False
+    values: Array,
+    title: str,
+    unit: str,
+    colours: str = "viridis",
+    hide_zero: bool = False,
+    shape: tuple[int, ...] | None = None,
 ) -> Array:
-    """Whole numbers in false colour with a scale; a curve for a signal. Hidden zeros are grey."""
+    """Whole numbers in false colour with a scale; a curve for a signal. Hidden zeros are grey.
+
+    `shape` is that of the whole, if `values` is only an overview of it.
+    """
+    shape = shape or values.shape
     if values.ndim == 1:
-        return curves([values], title, "neuron", unit, start=0)
-    if values.ndim == 3:
-        title += f", slice {len(values) // 2}"
+        return curves([values], title, "neuron" if shape == values.shape else "sample", unit, start=0)
+    if len(shape) == 3:
+        title += f", slice {shape[0] // 2}"
     if hide_zero and not plane(values).all():
         title += " (grey: none)"
-    rows, columns = values.shape[-2:]
-    stride = math.ceil(max(rows, columns) / _MOST_SAMPLES)
+    rows, columns = shape[-2:]
+    stride = math.ceil(max(values.shape[-2:]) / _MOST_SAMPLES)
     shown = plane(values)[::stride, ::stride]
     axes = new_axes(title, height=min(7, max(3, 1 + 6 * rows / columns)))
     picture = axes.imshow(

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import zipfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import io, presets, views
+from .. import io, presets
 from ..arrays import Array
-from ..engine import Pulses, Result, run, schedule
+from ..engine import Result, run, schedule
 from ..errors import InputError
 from ..io.frames import Frames
+from ..models import Model
 from .batch import Item
 from .model_choice import own_code
+from .record_files import SCREEN_SIDE, SHEET_STEPS, save_pictures, save_series, shown_steps, stream_pulses
+from .reduced import centre, overview
 
-_SHEET_STEPS = 40
-_MOST_SHOWN_STEPS = 300
-_SHOWN_PULSE_BITS = 2**30
-_SCREEN_SIDE = 512
+_MAP_SIDE = 1024
+_STATE_BYTES = 48
+"""For each neuron, while two rounds' variables and records are held."""
+_Recorded = tuple[list[Array], int, dict[str, Any]]
+"""The series of each time point, the neurons that never fired, and the parameters."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,6 @@ class Recording:
     save: Collection[str]
     channel: int | None
     backend: str
-    threads: int | None
 
     def __call__(self, item: Item) -> tuple[str, dict[str, Any]]:
         channels = self._channels(item.sources)
@@ -43,36 +47,9 @@ class Recording:
         paths = self._claim(item, frames)
         stated = self.preset.options.get("data_range")
         ranges = [each.stimulus_range(stated) for each in channels]
-        arrays: dict[str, list[Array]] = {"count": [], "first": []}
-        series, silent = [], 0
-        with ExitStack() as stack:
-            if "pulses" in paths:
-                temporary = stack.enter_context(io.new_file(paths["pulses"], force=item.outputs.force))
-                archive = stack.enter_context(
-                    zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-                )
-            for time in range(len(frames)):
-
-                def progress(share: float, time: int = time) -> None:
-                    item.progress((time + share) / len(frames))
-
-                stimuli = [each.stimulus(time, stated) for each in channels]
-                result = self._run(
-                    stimuli, self._records(stimuli[0].size, shown=time == 0), progress=progress
-                )
-                series.append(result.series)
-                silent += int(np.count_nonzero(result.first == 0)) if self._until_fired else 0
-                for name in arrays.keys() & paths.keys():
-                    arrays[name].append(getattr(result, name).astype(self._dtype))
-                if "pulses" in paths:
-                    _stream(archive, "pulses" if len(frames) == 1 else f"t{time}", result.pulses)
-                if time == 0:
-                    parameters = result.model.parameters
-                    self._show(item, paths, stimuli, result)
-                del result, stimuli
-        for name in arrays.keys() & paths.keys():
-            io.write_image(paths[name], frames.join(arrays.pop(name)), force=item.outputs.force)
-        _save_series(item, paths, series)
+        record = self._record_lazily if frames.image.lazy else self._record
+        series, silent, parameters = record(item, paths, channels, stated)
+        save_series(item, paths, series)
         if "preset" in paths:
             with io.new_file(paths["preset"], force=item.outputs.force) as temporary:
                 temporary.write_text(preset_text, encoding="utf-8")
@@ -89,6 +66,72 @@ class Recording:
         spans = " and ".join(dict.fromkeys(f"{low:g} to {high:g}" for low, high in ranges))
         facts = {"model": name, "parameters": parameters, "ranges": ranges, "steps": steps, "pulses": pulses}
         return f"{name}, {steps:,} steps, {pulses:,} pulses, range {spans}", facts | {"capped": silent > 0}
+
+    def _record(self, item: Item, paths: dict[str, Path], channels: list[Frames], stated: Any) -> _Recorded:
+        frames = channels[0]
+        arrays: dict[str, list[Array]] = {"count": [], "first": []}
+        series, silent = [], 0
+        with ExitStack() as stack:
+            if "pulses" in paths:
+                temporary = stack.enter_context(io.new_file(paths["pulses"], force=item.outputs.force))
+                archive = stack.enter_context(
+                    zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+                )
+            for time in range(len(frames)):
+
+                def progress(share: float, time: int = time) -> None:
+                    item.progress((time + share) / len(frames))
+
+                stimuli = [each.stimulus(time, stated) for each in channels]
+                result = self._run(
+                    item, stimuli, self._records(stimuli[0].size, shown=time == 0), progress=progress
+                )
+                series.append(result.series)
+                silent += int(np.count_nonzero(result.first == 0)) if self._until_fired else 0
+                for name in arrays.keys() & paths.keys():
+                    arrays[name].append(getattr(result, name).astype(self._dtype))
+                if "pulses" in paths:
+                    stream_pulses(archive, "pulses" if len(frames) == 1 else f"t{time}", result.pulses)
+                if time == 0:
+                    parameters = result.model.parameters
+                    self._show(item, paths, stimuli, result)
+                del result, stimuli
+        for name in arrays.keys() & paths.keys():
+            io.write_image(paths[name], frames.join(arrays.pop(name)), force=item.outputs.force)
+        return series, silent, parameters
+
+    def _record_lazily(
+        self, item: Item, paths: dict[str, Path], channels: list[Frames], stated: Any
+    ) -> _Recorded:
+        """All time points, arrays and pictures come from one pass over the chunks."""
+        frames, results, shown = channels[0], list[Result](), dict[str, Array]()
+        shape = frames.grey(0).shape
+        if (self._until_fired or self.preset.options.get("fast_linking")) and not item.on_cluster:
+            _check_room(math.prod(shape) * len(frames))
+        records = self._records(math.prod(shape), shown=True) - ({"pulses"} - paths.keys())
+        for time in range(len(frames)):
+            stimuli = [each.stimulus(time, stated) for each in channels]
+            results.append(self._run(item, stimuli, records))
+            if time == 0 and paths.keys() & {"sheet", "animation"}:
+                # Only the chunks around the centre are run for it.
+                steps = min(results[0].steps, SHEET_STEPS)
+                start = self._run(item, stimuli, {"pulses"}, results[0].model, steps=steps, until_fired=False)
+                shown["pulses"] = start.pulses[(slice(None), *centre(shape, frames.axes, SCREEN_SIDE))]
+        for name in ("count", "first") * ("pictures" in self.save):
+            shown[name] = overview(getattr(results[0], name), frames.axes, _MAP_SIDE)
+        images = {
+            paths[name]: frames.join(getattr(result, name).astype(self._dtype) for result in results)
+            for name in paths.keys() & {"count", "first"}
+        }
+        if "pulses" in paths:
+            pulses = frames.image.derive(results[0].pulses, "T" + frames.axes.removesuffix("S"))  # type: ignore[arg-type]
+            images[paths["pulses"]] = replace(pulses, interval=None)
+        silent = [(result.first == 0).sum() for result in results if self._until_fired]
+        series, silent, shown = io.write_images(
+            images, [[result.series for result in results], silent, shown], force=item.outputs.force
+        )
+        save_pictures(item, paths, shown, series[0], shape)
+        return series, int(sum(silent)), results[0].model.parameters
 
     @property
     def _schedule(self) -> tuple[int, bool]:
@@ -113,7 +156,7 @@ class Recording:
         return np.uint16 if self._most_steps < 2**16 else np.int32
 
     def _channels(self, sources: list[Path]) -> list[Frames]:
-        images = [io.read_image(source) for source in sources]
+        images = [io.read_image(source, lazy="auto") for source in sources]
         sizes = dict(zip(images[0].axes, images[0].pixels.shape, strict=True))
         if self.preset.model.channels != 1 and len(images) == 1 and self.channel is None and "C" in sizes:
             return [Frames(images[0], channel) for channel in range(sizes["C"])]
@@ -125,11 +168,14 @@ class Recording:
     def _claim(self, item: Item, frames: Frames) -> dict[str, Path]:
         # A PNG of small counts looks black, and would be taken for a failed picture.
         array = io.lossless_suffix(frames.blank(self._dtype)).replace(".png", ".tif")
+        lazy = frames.image.lazy
+        if lazy and "pulses" in self.save and len(frames) > 1:
+            raise InputError("the pulses of a large image are saved for one time point: drop --save pulses")
         files = {
             "count": {"count": array},
             "first": {"first": array},
             "series": {"series": ".csv"},
-            "pulses": {"pulses": ".npz"},
+            "pulses": {"pulses": ".zarr" if lazy else ".npz"},
             "pictures": {"count-picture": ".png", "first-picture": ".png"},
             "sheet": {"sheet": ".png"},
             "animation": {"animation": ".gif"},
@@ -149,87 +195,35 @@ class Recording:
         if (
             shown
             and {"sheet", "animation"}.intersection(self.save)
-            and self._most_steps <= _shown_steps(neurons)
+            and self._most_steps <= shown_steps(neurons)
         ):
             records.add("pulses")
         return records
 
-    def _run(self, stimuli: list[Array], records: set[str], **changes: Any) -> Result:
-        model = self.preset.model
-        changes |= {"data_range": None, "backend": self.backend, "threads": self.threads}
+    def _run(
+        self, item: Item, stimuli: list[Array], records: set[str], model: Model | None = None, **changes: Any
+    ) -> Result:
+        model = model or self.preset.model
+        changes |= {"data_range": None, "backend": self.backend, "threads": item.threads}
         stimulus = stimuli[0] if model.channels == 1 else stimuli
         with own_code(self.model_name):
             return run(model, stimulus, record=records, **self.preset.options | changes)
 
     def _show(self, item: Item, paths: dict[str, Path], stimuli: list[Array], result: Result) -> None:
-        """Save the pictures of one time point."""
-        pictures: dict[str, Callable[[], Array]] = {
-            "count-picture": lambda: _plots().heat_map(
-                result.count, f"Pulses in {result.steps:,} steps", "pulses"
-            ),
-            "first-picture": lambda: _plots().heat_map(
-                result.first,
-                "Time matrix",
-                "step of the first pulse",
-                "magma_r",
-                True,
-            ),
-            "sheet": lambda: _sheet(pulses, steps, result.series),
-        }
+        shown = {name: getattr(result, name) for name in ("count", "first") if "pictures" in self.save}
         if paths.keys() & {"sheet", "animation"}:
-            steps = min(result.steps, _shown_steps(stimuli[0].size))
+            steps = min(result.steps, shown_steps(stimuli[0].size))
             # Running the start again costs less than holding every pulse image of a long run.
-            start = result if hasattr(result, "pulses") else self._run(stimuli, {"pulses"}, steps=steps)
-            pulses = start.pulses
-        for label in pictures.keys() & paths.keys():
-            io.write_image(paths[label], pictures[label](), force=item.outputs.force)
-        if "animation" in paths:
-            io.write_animation(paths["animation"], _screens(pulses, steps), force=item.outputs.force)
+            start = result if hasattr(result, "pulses") else self._run(item, stimuli, {"pulses"}, steps=steps)
+            shown["pulses"] = start.pulses
+        save_pictures(item, paths, shown, result.series, stimuli[0].shape)
 
 
-def _plots() -> Any:
-    """Matplotlib loads slowly, so only a run that plots pays for it."""
-    from . import plots
+def _check_room(neurons: int) -> None:
+    import psutil
 
-    return plots
-
-
-def _shown_steps(neurons: int) -> int:
-    return min(_MOST_SHOWN_STEPS, max(_SHEET_STEPS, _SHOWN_PULSE_BITS // neurons))
-
-
-def _screens(pulses: Pulses, steps: int) -> Iterator[Array]:
-    return (views.fitted(views.plane(pulses[step]), _SCREEN_SIDE) for step in range(steps))
-
-
-def _sheet(pulses: Pulses, steps: int, series: Array) -> Array:
-    if len(pulses.shape) == 2:
-        return _plots().raster([screen[0] for screen in _screens(pulses, steps)], pulses.shape[1], "Pulses")
-    chosen = np.arange(steps)
-    if steps > _SHEET_STEPS:
-        chosen = np.sort(np.argsort(-series[:steps], kind="stable")[:_SHEET_STEPS])
-    return views.contact_sheet((f"step {step + 1}", views.plane(pulses[step])) for step in chosen)
-
-
-def _stream(archive: zipfile.ZipFile, name: str, pulses: Pulses) -> None:
-    """Add the pulse images to an NPZ file as one array, unpacking a step at a time."""
-    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "|b1", "fortran_order": False, "shape": pulses.shape}
+    if neurons * _STATE_BYTES > psutil.virtual_memory().available:
+        raise InputError(
+            f"fast linking and runs until all have fired keep {neurons * _STATE_BYTES >> 30} GiB of state: "
+            "give a number of --steps without them, or a cluster with --scheduler"
         )
-        for image in pulses:
-            file.write(image.tobytes())
-
-
-def _save_series(item: Item, paths: dict[str, Path], series: list[Array]) -> None:
-    if "series" in paths:
-        timed = len(series) > 1
-        with io.new_file(paths["series"], force=item.outputs.force) as temporary, temporary.open("w") as file:
-            file.write("time," * timed + "step,pulses\n")
-            for time, values in enumerate(series):
-                file.writelines(
-                    f"{time}," * timed + f"{step},{value}\n" for step, value in enumerate(values, 1)
-                )
-    if "plot" in paths:
-        plot = _plots().curves(series, "Time series", "step", "pulses")
-        io.write_image(paths["plot"], plot, force=item.outputs.force)

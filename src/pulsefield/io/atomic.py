@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from ..errors import OutputError
-from .formats import suffix
+from .formats import PARTIAL, is_store, suffix
+
+Witness = Callable[[Path, Path | None], None]
+"""Told of a temporary path when it is made, and again with its final path just before it moves there."""
+_witness = ContextVar[Witness]("witness", default=lambda temporary, path: None)
+
+
+@contextmanager
+def witnessed(witness: Witness) -> Iterator[None]:
+    """Tell `witness` of all that this thread writes."""
+    token = _witness.set(witness)
+    try:
+        yield
+    finally:
+        _witness.reset(token)
 
 
 @contextmanager
@@ -20,21 +36,56 @@ def new_file(path: str | os.PathLike[str], *, force: bool = False) -> Iterator[P
     An existing file is an `OutputError` unless `force` is set.
     """
     path = Path(path)
-    temporary = path.parent / f".partial-{secrets.token_hex(8)}{suffix(path)}"
-    try:
+    with beside(path) as temporary:
         if path.exists() and not path.is_file():
             raise OutputError(f"cannot write {path}: it is a folder or a device; give the name of a file")
-        if not force and os.path.lexists(path):
-            raise _exists(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        _make_room(path, force)
         temporary.touch(exist_ok=False)
+        _witness.get()(temporary, None)
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
+        _witness.get()(temporary, path)
         if force:
             temporary.replace(path)
         else:
             _claim(temporary, path)
+
+
+@contextmanager
+def new_store(path: Path, *, force: bool = False) -> Iterator[Path]:
+    """`new_file` for a Zarr store. Even with `force`, only another store is replaced."""
+    with beside(path) as temporary, beside(path) as old:
+        check_store_place(path)
+        _make_room(path, force)
+        make_scratch(temporary)
+        yield temporary
+        if not is_store(temporary):
+            raise OutputError(f"cannot write {path}: {temporary} was removed meanwhile; try again")
+        _witness.get()(temporary, path)
+        check_store_place(path)
+        _make_room(path, force)
+        try:
+            if os.path.lexists(path):
+                path.rename(old)
+            temporary.rename(path)
+        finally:
+            if os.path.lexists(old) and not os.path.lexists(path):
+                old.rename(path)
+
+
+def check_store_place(path: Path) -> None:
+    """Refuse to put a store where something else stands."""
+    if path.exists() and not is_store(path) and (not path.is_dir() or any(path.iterdir())):
+        raise OutputError(f"cannot write {path}: it exists and is not a Zarr store; choose another name")
+
+
+@contextmanager
+def beside(path: Path) -> Iterator[Path]:
+    """An unused hidden name next to `path`. Whatever has that name at the end is removed."""
+    temporary = path.parent / f"{PARTIAL}{secrets.token_hex(8)}{suffix(path)}"
+    try:
+        yield temporary
     except OutputError:
         raise
     except OSError as error:
@@ -43,8 +94,27 @@ def new_file(path: str | os.PathLike[str], *, force: bool = False) -> Iterator[P
             f"cannot write {path}: {reason or error.strerror or error}; choose another place"
         ) from error
     finally:
-        with suppress(OSError):
-            temporary.unlink()
+        remove(temporary)
+
+
+def make_scratch(folder: Path) -> None:
+    folder.mkdir()
+    _witness.get()(folder, None)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, link or folder, if it is there. A folder leaves its name before it loses anything."""
+    with suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path.rename(path.with_name(f"{PARTIAL}{secrets.token_hex(8)}")))
+        else:
+            path.unlink()
+
+
+def _make_room(path: Path, force: bool) -> None:
+    if not force and os.path.lexists(path):
+        raise _exists(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _claim(temporary: Path, path: Path) -> None:

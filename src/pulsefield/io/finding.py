@@ -9,7 +9,7 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from ..errors import InputError
-from .formats import DICOM, by_content, by_suffix
+from .formats import DICOM, by_content, by_suffix, is_store, looks_like_image
 from .guards import decoding
 
 
@@ -17,16 +17,16 @@ def find_images(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> l
     """Expand files and folders into images, each listed once.
 
     The arguments keep their order; a folder's images come in natural order (2 before 10), without
-    stray files. A DICOM series is one item, its folder, also when all its files are named. Subfolders
-    are looked at only in a folder with no images, and only for DICOM. A missing path or a folder with
-    no images is an `InputError`.
+    stray files. A Zarr store is one item. So is a DICOM series, as its folder, also when all its files
+    are named. Subfolders are looked at only in a folder with no images, and only for DICOM. A missing
+    path or a folder with no images is an `InputError`.
     """
     given = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
     found: list[Path] = []
     for path in given:
         with decoding(path):
             path.stat()
-            if path.is_dir():
+            if path.is_dir() and not is_store(path):
                 found += _folder_items(path)
             elif not _is_litter(path) or len(given) == 1:
                 found.append(path)
@@ -70,7 +70,7 @@ def _dicom_items(folder: Path) -> list[Path]:
 
 def _folder_items(folder: Path) -> list[Path]:
     entries = _entries(folder)
-    pictures = [path for path in entries if by_suffix(path) not in (None, DICOM) and not path.is_dir()]
+    pictures = [path for path in entries if looks_like_image(path)]
     items = _natural(pictures + _dicom_items(folder))
     items = items or [item for path in entries if path.is_dir() for item in _dicom_items(path)]
     if not items:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from importlib import import_module
@@ -68,7 +69,28 @@ JPEG2000 = Format(
     "u?int(8|16)",
     alpha=True,
 )
-FORMATS = (NPY, PNG, JPEG, TIFF, BMP, GIF, WEBP, PGM, PPM, PBM, JPEG2000, NIFTI, DICOM)
+# Stores are folders, so no file's first bytes match them.
+OME_ZARR = Format("OME-Zarr", "stores", (".ome.zarr",), rb"(?!)", _NUMBERS, "T?(C?Z?YX|Z?YXS)", False, 2**63)
+ZARR = Format("Zarr", "stores", (".zarr",), rb"(?!)", _NUMBERS, ".*", False, 2**63)
+STORES = (OME_ZARR, ZARR)
+FORMATS = (NPY, PNG, JPEG, TIFF, BMP, GIF, WEBP, PGM, PPM, PBM, JPEG2000, NIFTI, DICOM, *STORES)
+
+PARTIAL = ".partial-"
+"""Starts the name of a file or store that is still being written."""
+_SLIDES = (".svs", ".btf", ".tf8", ".qptiff")
+"""TIFF files under other names, which are read but not written."""
+
+
+def is_store(path: str | PathLike[str]) -> bool:
+    """Tell whether a path is a Zarr store, by its content."""
+    return any(os.path.isfile(Path(path, name)) for name in ("zarr.json", ".zarray", ".zgroup"))  # noqa: PTH113
+
+
+def looks_like_image(path: Path) -> bool:
+    """Tell whether an entry of a folder is a store, or is named like an image file other than DICOM."""
+    if path.is_dir():
+        return is_store(path)
+    return by_suffix(path) not in (None, DICOM) or path.suffix.lower() in _SLIDES
 
 
 def by_suffix(path: Path) -> Format | None:
@@ -87,17 +109,19 @@ def by_content(path: Path) -> Format | None:
 
 def suffix(path: Path) -> str:
     """Return the whole extension. The last number of a name like 1.2.840.7 is not one."""
-    double = re.search(r"(?<=.)\.(nii\.gz|ome\.tiff?)$", path.name, re.IGNORECASE)
+    double = re.search(r"(?<=.)\.(nii\.gz|ome\.tiff?|ome\.zarr)$", path.name, re.IGNORECASE)
     return double[0] if double else "" if path.suffix[1:].isdigit() else path.suffix
 
 
 def stem(path: str | PathLike[str]) -> str:
-    """Return a file's name without its extension, or a folder's whole name.
+    """Return a file's name without its extension, or a folder's whole name unless it is a store.
 
     >>> stem("scans/head.nii.gz"), stem("cells.v2.OME.TIF")
     ('head', 'cells.v2')
     """
     path = Path(path)
     if path.is_dir():
-        return path.resolve().name if path.name in ("", "..") else path.name
+        path = path.resolve() if path.name in ("", "..") else path
+        if by_suffix(path) not in STORES:
+            return path.name
     return path.name.removesuffix(suffix(path))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..arrays import Array, DataRange, black_and_white, to_unit
 from ..pictures import shared_range, to_grey
-from .image import Image
+from .image import Image, is_lazy
 
 
 class Frames:
@@ -20,6 +22,7 @@ class Frames:
         self._frames = list(image.frames(channel))
         self.pixels = [frame.pixels for frame in self._frames]
         self.axes = self._frames[0].axes
+        self._rank = len(self.axes.removesuffix("S"))
         self.channel_axis = -1 if "S" in self.axes else None
         """Pass it to tasks: the file's word on colour wins over the array's shape."""
 
@@ -28,18 +31,20 @@ class Frames:
 
     def grey(self, time: int) -> Array:
         """One time point, with colour as its luma."""
-        return to_grey(self.pixels[time], self.channel_axis)
+        return self._by_blocks(time, to_grey, self.channel_axis)
 
     @cached_property
     def data_range(self) -> tuple[float, float]:
         """The lowest and highest grey level over all time points."""
-        return shared_range(self.grey(time) for time in range(len(self)))
+        return shared_range(extremes(self.grey(time) for time in range(len(self))))
 
     def stimulus_range(self, stated: DataRange | None = None) -> tuple[float, float]:
         """The stated range; else that of 8-bit pixels or unit floats, as in `run`; else the data's own."""
         dtype = self.image.pixels.dtype
         if stated is not None:
             return black_and_white(dtype, stated)
+        if dtype == np.uint8 and self.image.lazy and self.grey(0).blocks[(0,) * self._rank].max() > 1:  # type: ignore[attr-defined]
+            return 0, self.image.white or 255  # one chunk has settled it
         low, high = self.data_range
         if dtype == np.uint8 and high > 1:
             return 0, self.image.white or 255
@@ -47,9 +52,15 @@ class Frames:
 
     def stimulus(self, time: int = 0, stated: DataRange | None = None) -> Array:
         """One time point as `pulsefield run` gives it to a network: grey, from 0 to 1."""
-        grey = self.grey(time)
-        unit = to_unit(grey, self.stimulus_range(stated))
-        return np.clip(unit, 0, 1, out=None if np.may_share_memory(unit, grey) else unit)
+        return self._by_blocks(time, _stimulus, self.channel_axis, self.stimulus_range(stated))
+
+    def _by_blocks(self, time: int, make_grey: Callable[..., Array], *arguments: object) -> Array:
+        pixels: Any = self.pixels[time]
+        if not self.image.lazy:
+            return make_grey(pixels, *arguments)
+        sample = make_grey(np.zeros((1,) * self._rank + pixels.shape[self._rank :], pixels.dtype), *arguments)
+        colour = list(range(self._rank, pixels.ndim))
+        return pixels.map_blocks(make_grey, *arguments, drop_axis=colour, meta=sample)
 
     def map(self, task: Callable[[Array], Array], progress: Callable[[float], None]) -> Image:
         """Apply `task` to the pixels of each time point, and `join` the results."""
@@ -67,10 +78,28 @@ class Frames:
             return self._frames[0].derive(arrays[0], axes)
         return self.image.derive(np.stack(arrays), "T" + axes)
 
-    def blank(self, dtype: type) -> Image:
-        """A stand-in for a grey result that takes no memory, for `lossless_suffix` before the work."""
-        axes = "T" * ("T" in self.image.axes) + self.axes.removesuffix("S")
-        shape = [
-            size for axis, size in zip(self.image.axes, self.image.pixels.shape, strict=True) if axis in axes
-        ]
-        return self.image.derive(np.broadcast_to(np.zeros((), dtype), shape), axes)
+    def blank(self, dtype: DTypeLike, colour: bool = False) -> Image:
+        """A stand-in for a result that takes no memory, for choosing and checking a format before the work.
+
+        It is grey, unless `colour` keeps that of the frames.
+        """
+        frame, timed = self.pixels[0], "T" in self.image.axes
+        shape = (len(self),) * timed + frame.shape[: None if colour else self._rank]
+        if self.image.lazy:
+            zeros = np.zeros_like(frame, dtype, shape=shape)
+        else:
+            zeros = np.broadcast_to(np.zeros((), dtype), shape)
+        return self.image.derive(zeros, ("T" * timed + self.axes)[: len(shape)])
+
+
+def extremes(arrays: Iterable[Any]) -> Iterator[Array]:
+    """Arrays with the same lowest and highest values. Those of a Dask array take one pass."""
+    return (np.stack([a.min(), a.max()]).compute() if is_lazy(a) else a for a in arrays)  # type: ignore[attr-defined]
+
+
+def _stimulus(pixels: Array, channel_axis: int | None, levels: DataRange) -> Array:
+    grey = to_grey(pixels, channel_axis)
+    unit = to_unit(grey, levels)
+    if grey.dtype == np.uint8 and levels == (0, 255):
+        return unit
+    return np.clip(unit, 0, 1, out=None if np.may_share_memory(unit, grey) else unit)

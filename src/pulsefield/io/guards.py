@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, MissingExtraError
 
 MAX_PIXELS = 2**31
 """The most pixels one image may have, over all its slices, time points and channels (RGB counts once)."""
@@ -29,7 +29,7 @@ def check_size(shape: Iterable[int]) -> None:
     if math.prod(sizes) > MAX_PIXELS:
         raise InputError(
             f"its header claims {' x '.join(map(str, sizes))} pixels, more than the limit of "
-            f"{MAX_PIXELS:,}; crop or split it"
+            f"{MAX_PIXELS:,} for work in memory; crop or split it"
         )
 
 
@@ -70,11 +70,13 @@ def decoding(path: Path) -> Iterator[None]:
         with quiet():
             yield
     except Exception as error:  # on damaged data, decoders raise every kind there is
+        if isinstance(error, InputError) and str(error).startswith("cannot read "):
+            raise
         raise InputError(f"cannot read {path}: {_reason(error)}") from error
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | MissingExtraError):
         return str(error)
     if isinstance(error, MemoryError):
         return "it does not fit in memory; crop or split it"

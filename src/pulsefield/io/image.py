@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import notebook
 from ..errors import InputError
 
 AXES = "TCZYXS"
@@ -23,7 +24,7 @@ class Image:
     Attributes
     ----------
     pixels
-        The values, in native byte order and without alpha.
+        The values, in native byte order and without alpha. A Dask array, if the image is `lazy`.
     axes
         A letter for each axis, in the order T (time), C (a microscope's channels), Z, Y, X, S (RGB).
         Left out, it follows from the shape: X, YX, ZYX, TZYX or TCZYX, and S for a last axis of 3
@@ -48,6 +49,9 @@ class Image:
     nifti
         The numeric geometry fields of a NIfTI header, so that both of its transforms and its units
         are written back unchanged.
+    zarr
+        For an image from a Zarr store: its "format" (2 or 3), whether it is "ome", and its "origin",
+        so that results are stored alike.
     """
 
     pixels: np.ndarray = field(repr=False)
@@ -61,6 +65,7 @@ class Image:
     interval: float | None = None
     nifti: Mapping[str, Any] | None = field(default=None, repr=False)
     negative: float | None = None
+    zarr: Mapping[str, Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         pixels = _native(self.pixels)
@@ -82,6 +87,20 @@ class Image:
         if self.spacing is not None and len(self.spacing) != len(self._shape("ZYX")):
             raise InputError(f"spacing {self.spacing} does not fit axes {axes}; give one for each of Z, Y, X")
 
+    @property
+    def lazy(self) -> bool:
+        """Whether the pixels are a Dask array, to be read or computed when they are needed."""
+        return is_lazy(self.pixels)
+
+    def loaded(self, scheduler: str | None = None) -> Image:
+        """The image with its pixels in memory, computed by Dask's current scheduler or the one named."""
+        if not self.lazy:
+            return self
+        import dask
+
+        pixels, alpha = dask.compute(self.pixels, self.alpha, scheduler=scheduler)
+        return replace(self, pixels=pixels, alpha=alpha)
+
     def derive(self, pixels: ArrayLike, axes: str | None = None) -> Image:
         """Return new pixels (a mask, counts, a filtered picture) with the metadata that still applies.
 
@@ -89,7 +108,7 @@ class Image:
         stays colour or grey stays grey; alpha, if the shape is the same too. Without `axes`, the shape
         is matched against this image's axes, and one extra leading axis is time.
         """
-        new = Image(np.asarray(pixels), axes or self._axes_for(np.shape(pixels)))
+        new = Image(_native(pixels), axes or self._axes_for(np.shape(pixels)))
         same_kind = new.pixels.dtype == self.pixels.dtype and ("S" in new.axes) == ("S" in self.axes)
         same_shape = (new.axes, new.pixels.shape) == (self.axes, self.pixels.shape)
         rank = len(new._shape("ZYX"))
@@ -131,6 +150,10 @@ class Image:
         shown = self.positive()
         return (shown._select({"T": time, picked: channel or 0}) for time in range(sizes.get("T", 1)))
 
+    def _repr_png_(self) -> bytes | None:
+        title = " x ".join(f"{n} {axis}" for n, axis in zip(self.pixels.shape, self.axes, strict=True))
+        return notebook.panels({title: self.pixels}, "gray_r" if self.negative else "gray", "S" in self.axes)
+
     def _select(self, chosen: dict[str, int]) -> Image:
         index = tuple(chosen.get(axis, slice(None)) for axis in self.axes)
         return replace(
@@ -168,10 +191,14 @@ def guess_axes(shape: tuple[int, ...]) -> str:
     return ("X", "YX", "ZYX", "TZYX", "TCZYX")[rank - 1] + "S" * colour
 
 
+def is_lazy(values: object) -> bool:
+    return hasattr(values, "__dask_graph__") and hasattr(values, "map_blocks")
+
+
 def _native(values: ArrayLike) -> np.ndarray:
-    array = np.asarray(values)
+    array: Any = values if is_lazy(values) else np.asarray(values)
     if array.dtype.kind not in "buif":
         raise InputError(f"pixels must be real numbers, not {array.dtype}; convert them first")
-    if array.size == 0:
+    if not array.size > 0:
         raise InputError(f"an array of shape {array.shape} holds no pixels; check how it was made")
     return array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -31,13 +31,13 @@ class Planes:
 
 
 @contextmanager
-def open_planes(path: Path) -> Iterator[Planes]:
+def open_planes(path: Path, lazy: bool = False) -> Iterator[Planes]:
     """Open any image that `read_image` takes."""
     with ExitStack() as files:
         with decoding(path):
-            paged = path.is_file() and by_content(path) is TIFF
+            paged = not lazy and path.is_file() and by_content(path) is TIFF
             planes = _from_pages(path, files.enter_context(tifffile.TiffFile(path))) if paged else None
-        yield planes or _from_whole(read_image(path))
+        yield planes or _from_whole(read_image(path, lazy=lazy))
 
 
 def _from_pages(path: Path, file: Any) -> Planes | None:

@@ -2,24 +2,40 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
-from ..errors import InputError
-from .formats import DICOM, FORMATS, by_content
-from .guards import decoding
+from ..errors import InputError, require_extra
+from . import chunks
+from .formats import DICOM, FORMATS, STORES, TIFF, ZARR, by_content, by_suffix, is_store
+from .guards import check_size, decoding
 from .image import Image
 
 
-def read_image(path: str | PathLike[str]) -> Image:
-    """Read an image file, or a folder that holds one DICOM series.
+def read_image(path: str | PathLike[str], *, lazy: bool | Literal["auto"] = False) -> Image:
+    """Read an image file, a Zarr store, or a folder that holds one DICOM series.
 
     The format is told from the content, not the name. Pixels come upright and at their stored depth.
     A file that is missing, damaged or larger than `MAX_PIXELS` is an `InputError` that names it.
+
+    With `lazy=True` a store or a TIFF stays on disk, may pass that limit, and has a Dask array for its
+    pixels. "auto" does so for stores and tiled TIFFs above `LARGE_PIXELS`, and any TIFF past the limit.
     """
     path = Path(path)
+    if lazy is True:
+        require_extra("dask", "dask", "zarr")
     with decoding(path):
+        if is_store(path):
+            image = ZARR.codec.open_lazily(path)
+            if lazy is True or (lazy and _is_large(image)):
+                return image
+            check_size(n for axis, n in zip(image.axes, image.pixels.shape, strict=True) if axis != "S")
+            return image.loaded("threads")
         if path.is_dir():
+            if by_suffix(path) in STORES:
+                raise InputError("it has no Zarr metadata, so it may be unfinished; copy or export it again")
             return DICOM.codec.read_series(path)
         if path.stat().st_size == 0:
             raise InputError("the file is empty; copy or export it again")
@@ -27,4 +43,28 @@ def read_image(path: str | PathLike[str]) -> Image:
         if kind is None:
             names = ", ".join(known.name for known in FORMATS)
             raise InputError(f"it is damaged or not an image; the formats read are {names}")
-        return kind.codec.read(path)
+        tiled = _open_tiles(path, 0 if lazy is True else chunks.LARGE_PIXELS) if lazy else None
+        return tiled or kind.codec.read(path)
+
+
+def is_large(path: Path) -> bool:
+    """Tell from its header whether `lazy="auto"` leaves an image on disk. A bad file is not large."""
+    try:
+        with decoding(path):
+            if is_store(path):
+                return _is_large(ZARR.codec.open_lazily(path))
+            return _open_tiles(path, chunks.LARGE_PIXELS) is not None
+    except InputError:
+        return False
+
+
+def _is_large(image: Image) -> bool:
+    return chunks.pixel_count(image.pixels.shape, image.axes) > chunks.LARGE_PIXELS
+
+
+def _open_tiles(path: Path, above: int) -> Image | None:
+    if by_content(path) is not TIFF or not (find_spec("dask") and find_spec("zarr")):
+        return None
+    from .tiff_tiles import open_lazily
+
+    return open_lazily(path, above)

@@ -26,7 +26,7 @@ def from_samples(samples: np.ndarray, leading: str = "", **metadata: Any) -> Ima
 def to_samples(image: Image) -> np.ndarray:
     """Return the pixels with any alpha as the last sample."""
     if image.alpha is None:
-        return np.ascontiguousarray(image.pixels)
+        return image.pixels if image.lazy else np.ascontiguousarray(image.pixels)
     colour = image.pixels if "S" in image.axes else image.pixels[..., None]
     return np.concatenate([colour, image.alpha[..., None]], axis=-1)
 
@@ -59,7 +59,8 @@ def orient(image: Image, orientation: object) -> Image:
     transposed = orientation >= 5
 
     def turn(array: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(np.flip(array.swapaxes(y, x) if transposed else array, flips))
+        turned = np.flip(array.swapaxes(y, x) if transposed else array, flips)
+        return turned if image.lazy else np.ascontiguousarray(turned)
 
     def swap(sizes: Any) -> Any:
         return (*sizes[:-2], sizes[-1], sizes[-2]) if sizes and transposed else sizes

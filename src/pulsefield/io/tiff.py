@@ -37,11 +37,16 @@ def read(path: Path) -> Image:
 
 
 def write(path: Path, image: Image) -> None:
-    samples, colour, alpha = to_samples(image), "S" in image.axes, image.alpha is not None
+    write_samples(path, image, to_samples(image))
+
+
+def write_samples(path: Path, image: Image, samples: Any, **layout: Any) -> None:
+    """`samples` is an array, or an iterator over tiles that `layout` describes to tifffile."""
+    colour, alpha, dtype = "S" in image.axes, image.alpha is not None, image.pixels.dtype
     axes = image.axes.removesuffix("S") + "S" * (colour or alpha)
-    big = samples.nbytes > _CLASSIC_BYTES
-    fits_imagej = samples.dtype.name in (("uint8",) if colour else ("uint8", "uint16", "float32"))
-    fits_ome = samples.dtype.name not in ("int64", "uint64", "float16")
+    big = bool(layout) or samples.nbytes > _CLASSIC_BYTES
+    fits_imagej = dtype.name in (("uint8",) if colour else ("uint8", "uint16", "float32"))
+    fits_ome = dtype.name not in ("int64", "uint64", "float16")
     scientific = len(image.axes.removesuffix("S")) > 2 or image.spacing is not None
     wants_ome = path.name.lower().endswith((".ome.tif", ".ome.tiff"))
     if scientific and fits_imagej and not (wants_ome or alpha or big):
@@ -50,7 +55,7 @@ def write(path: Path, image: Image) -> None:
         samples, axes = samples.transpose([axes.index(axis) for axis in order]), order
     else:
         flavour = "ome" if fits_ome and (scientific or wants_ome) else "plain"
-    options = scale_options(image, flavour)
+    options = scale_options(image, flavour) | layout
     options["metadata"]["axes"] = axes
     white, count = stored_white(image), (3 if colour else 1) + alpha
     if white and white < 2**16:
@@ -68,17 +73,23 @@ def write(path: Path, image: Image) -> None:
         )
 
 
-def _load(file: Any) -> tuple[np.ndarray, str, Any]:
-    """Return the main image's samples, tifffile's letters for their axes, and its first page."""
+def main_parts(file: Any) -> list[Any]:
+    """Return the series that make up the main image."""
     _check_chain(file)
     largest = max(file.series, key=lambda series: series.keyframe.imagelength * series.keyframe.imagewidth)
-    page = largest.keyframe
     # Several series of one shape are a stack that was saved page by page, except in OME's own terms.
     parts = [series for series in file.series if series is largest or not _is_preview(series, largest)]
     alike = all((series.shape, series.dtype) == (largest.shape, largest.dtype) for series in parts)
-    if not alike or (file.is_ome and len(file.series) > 1):
+    slide = largest.keyframe.is_tiled and len(parts) == 1  # the rest are its label and overview
+    if not alike or (file.is_ome and len(file.series) > 1 and not slide):
         raise InputError(f"it holds {len(file.series)} separate images; save each in a file of its own")
-    shape, axes = largest.shape, largest.axes
+    return parts
+
+
+def _load(file: Any) -> tuple[np.ndarray, str, Any]:
+    """Return the main image's samples, tifffile's letters for their axes, and its first page."""
+    parts = main_parts(file)
+    shape, axes, page = parts[0].shape, parts[0].axes, parts[0].keyframe
     if len(parts) > 1:
         shape, axes = (len(parts), *shape), "Q" + axes
     colour = page.samplesperpixel <= 4
@@ -145,6 +156,10 @@ def _arrange(stored: np.ndarray, axes: str) -> tuple[str, np.ndarray]:
 
 
 def _interpret(samples: np.ndarray, leading: str, page: Any, measured: bool) -> Image:
+    return with_stated_white(levels(samples, leading, page, measured), page)
+
+
+def levels(samples: np.ndarray, leading: str, page: Any, measured: bool) -> Image:
     """Turn stored samples into grey or RGB values."""
     kind, profile, bits = page.photometric, page.iccprofile, page.bitspersample
     if kind not in _PHOTOMETRICS or (
@@ -167,6 +182,7 @@ def _interpret(samples: np.ndarray, leading: str, page: Any, measured: bool) -> 
         colours = cmyk_to_rgb(samples[..., :4], profile)
         return from_samples(np.concatenate([colours, samples[..., 4 : 4 + alpha]], axis=-1), leading)
     if kind == PHOTOMETRIC.MINISWHITE:
+        samples = samples.copy()
         grey = samples[..., 0]
         grey[...] = (
             white - grey if samples.dtype.kind == "u" else ~grey if integer else np.nanmax(grey) - grey
@@ -176,16 +192,20 @@ def _interpret(samples: np.ndarray, leading: str, page: Any, measured: bool) -> 
     alpha = alpha or (samples.shape[-1] == 4 and colours_count == 3 and extras == 0)
     if samples.shape[-1] == colours_count + alpha:
         if alpha and extras and page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA:
-            samples = _unmultiply(samples, white or 1)
+            samples = _unmultiply(samples.copy(), white or 1)
         image = from_samples(samples, leading, profile=profile)
     elif "C" in leading:
         raise InputError("it has both channels and extra samples; save each channel in a file of its own")
     else:
         at = int("T" in leading)
         image = Image(np.moveaxis(samples, -1, at), f"{leading[:at]}C{leading[at:]}YX")
-    if white is None:
+    return image if white is None else with_white(image, white)
+
+
+def with_stated_white(image: Image, page: Any) -> Image:
+    if image.pixels.dtype.kind not in "iu":
         return image
-    image = with_white(image, white)
+    white = image.white or np.iinfo(image.pixels.dtype).max
     # Some programs put the brightest pixel in this tag; only 2^n - 1 speaks of a bit depth.
     stated = int(np.max(page.tags.valueof(_MAX_SAMPLE_VALUE, 0)))
     if 255 < stated < white and stated & (stated + 1) == 0 and image.pixels.max() <= stated:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 from xml.etree import ElementTree
 
@@ -34,6 +35,9 @@ def read_scale(file: Any, page: Any, axes: str) -> dict[str, Any]:
             for axis, length in lengths.items()
         }
         interval = _measure(said.get("finterval"), said.get("tunit", "s"), _SECONDS)
+    elif file.is_svs:
+        microns = re.search(r"\|\s*MPP\s*=\s*([\d.]+)", page.description)
+        sizes, interval = dict.fromkeys("YX", _measure(microns and microns[1], "um", _MM)) | {"Z": None}, None
     else:
         said = (file.shaped_metadata or [{}])[0]
         sizes = {

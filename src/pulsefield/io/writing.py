@@ -3,28 +3,57 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import OutputError
+from ..errors import OutputError, require_extra
+from . import guards
 from .atomic import new_file
-from .formats import DICOM, GIF, NIFTI, NPY, PBM, PNG, TIFF, Format, by_suffix
-from .guards import quiet
-from .image import Image
+from .chunks import pixel_count
+from .formats import DICOM, GIF, NIFTI, NPY, OME_ZARR, PBM, PNG, STORES, TIFF, ZARR, Format, by_suffix
+from .image import Image, is_lazy
 
 
 def write_image(path: str | PathLike[str], image: Image | ArrayLike, *, force: bool = False) -> None:
     """Write an `Image` or an array, keeping its depth and whatever metadata the format has room for.
 
-    Masks are saved as 0 and 255 in picture formats, 0 and 1 in NIfTI and booleans in NPY. A format that
-    cannot hold the pixels is an `OutputError` naming one that can, and so is an existing file without
-    `force`.
+    Masks are saved as 0 and 255 in picture formats, 0 and 1 in NIfTI and booleans in NPY and plain Zarr.
+    A format that cannot hold the pixels is an `OutputError` naming one that can, and so is an existing
+    file without `force`. A Dask array goes to Zarr or TIFF chunk by chunk.
     """
-    path, image = Path(path), _as_image(image).positive()
+    write_images({Path(path): image}, force=force)
+
+
+def write_images(images: Mapping[Path, Image | ArrayLike], also: Any = None, *, force: bool = False) -> Any:
+    """Write several images, and return `also` with any Dask arrays in its lists and dicts computed.
+
+    It all takes one pass, so work that they share is done once.
+    """
+    ready = {path: _prepared(path, _as_image(image).positive()) for path, image in images.items()}
+    chunked = {path: image for path, (kind, image) in ready.items() if image.lazy or kind in STORES}
+    if chunked or _holds_lazy(also):
+        from .chunked_writing import write_together
+
+        also = write_together(chunked, also, force)
+    for path, (kind, image) in ready.items():
+        if path not in chunked:
+            with new_file(path, force=force) as temporary, guards.quiet():
+                kind.codec.write(temporary, image)
+    return also
+
+
+def check_writable(path: str | PathLike[str], image: Image | ArrayLike) -> Format:
+    """Raise the `OutputError` that `write_image` would for this name's format, without writing.
+
+    To ask before the work, pass a stand-in of the result's shape and type, such as `Frames.blank`.
+    """
+    path, image = Path(path), _as_image(image)
     kind = by_suffix(path)
     if kind is None or kind is DICOM:
         problem = "DICOM is read-only" if kind else "its extension names no known format"
@@ -33,19 +62,21 @@ def write_image(path: str | PathLike[str], image: Image | ArrayLike, *, force: b
         raise OutputError(
             f"cannot write {path}: {kind.name} cannot hold {obstacle}; use {lossless_suffix(image)}"
         )
-    if not kind.alpha:
-        image = replace(image, alpha=None)
-    if image.pixels.dtype == bool and kind is not NPY:
-        on = np.uint8(1 if kind is NIFTI else 255)
-        alpha = None if image.alpha is None else image.alpha * on
-        image = replace(image, pixels=image.pixels * on, alpha=alpha, white=None)
-    with new_file(path, force=force) as temporary, quiet():
-        kind.codec.write(temporary, image)
+    if kind in STORES:
+        require_extra("dask", "dask", "zarr")
+    return kind
 
 
 def lossless_suffix(image: Image | ArrayLike) -> str:
-    """Return the natural extension that loses nothing: ".png", ".nii.gz", ".tif" or ".npy"."""
+    """Return the natural extension that loses nothing: ".png", ".nii.gz", ".tif" or ".npy".
+
+    An image from a Zarr store gets ".zarr" or ".ome.zarr", and any other lazy one ".tif" if it fits.
+    """
     image = _as_image(image)
+    if image.zarr is not None and image.alpha is None:
+        return ".ome.zarr" if image.zarr.get("ome") and not _obstacle(OME_ZARR, image) else ".zarr"
+    if image.lazy:
+        return ".zarr" if _obstacle(TIFF, image) else ".tif"
     if not _obstacle(PNG, image):
         return ".png"
     if image.affine is not None and "Z" in image.axes and not _obstacle(NIFTI, image):
@@ -54,7 +85,27 @@ def lossless_suffix(image: Image | ArrayLike) -> str:
 
 
 def _as_image(image: Image | ArrayLike) -> Image:
-    return image if isinstance(image, Image) else Image(np.asarray(image))
+    return image if isinstance(image, Image) else Image(image)  # type: ignore[arg-type]
+
+
+def _holds_lazy(value: Any) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return is_lazy(value) or any(map(_holds_lazy, parts))
+
+
+def _prepared(path: Path, image: Image) -> tuple[Format, Image]:
+    """The format, and the image as that stores it."""
+    kind = check_writable(path, image)
+    if image.lazy and kind not in (TIFF, *STORES):
+        image = image.loaded()
+        check_writable(path, image)
+    if not kind.alpha:
+        image = replace(image, alpha=None)
+    if image.pixels.dtype == bool and kind not in (NPY, ZARR):
+        on = np.uint8(1 if kind is NIFTI else 255)
+        alpha = None if image.alpha is None else image.alpha * on
+        image = replace(image, pixels=image.pixels * on, alpha=alpha, white=None)
+    return kind, image
 
 
 def _obstacle(kind: Format, image: Image) -> str | None:
@@ -67,12 +118,20 @@ def _obstacle(kind: Format, image: Image) -> str | None:
         return f"{dtype} pixels"
     if max(pixels.shape) > kind.longest_side:
         return f"a side longer than {kind.longest_side:,} pixels"
+    if (
+        image.lazy
+        and kind not in (TIFF, *STORES)
+        and pixel_count(pixels.shape, image.axes) > guards.MAX_PIXELS
+    ):
+        return f"more than {guards.MAX_PIXELS:,} pixels"
     if image.alpha is not None and not kind.alpha:
         opaque = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
         if (image.alpha != opaque).any():
             return "transparency (alpha)"
     if kind is NIFTI and colour and dtype != "uint8":
         return f"{dtype} colour"
+    if image.lazy:  # its levels are looked at once it is loaded
+        return None
     if kind is GIF and colour and GIF.codec.palette_of(pixels) is None:
         return "more than 256 colours"
     if kind is PBM and pixels.dtype != bool and not np.isin(pixels, (0, 255)).all():

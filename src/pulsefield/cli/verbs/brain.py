@@ -8,10 +8,12 @@ from typer import Option
 
 from ... import io
 from ...errors import InputError
-from ..batch import Item, run_batch
-from ..options import Channel, Force, Inputs, Json, Output, Threads
+from ..batch import Item, batched, run_batch
+from ..options import Channel, Force, Inputs, Json, Output, Threads, with_backend
 
 
+@batched
+@with_backend
 def command(
     inputs: Inputs,
     output: Output,
@@ -54,7 +56,7 @@ def command(
         table_path = item.extra("curve-table", ".csv")
         scale = 1.0 if spacing else None
         brain = find_brain(
-            scan, sides, species, volume_range=volume, step=step, header_scale=scale, threads=threads
+            scan, sides, species, volume_range=volume, step=step, header_scale=scale, threads=item.threads
         )
         if brain.header_scale != 1:
             true = " x ".join(f"{side / brain.header_scale:g}" for side in sides[::-1])

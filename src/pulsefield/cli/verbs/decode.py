@@ -8,10 +8,11 @@ from typing import Any
 
 from ... import io
 from ...errors import InputError
-from ..batch import Item, run_batch
+from ..batch import Item, batched, run_batch
 from ..options import Force, Inputs, Json, Output
 
 
+@batched
 def command(inputs: Inputs, output: Output, force: Force = False, as_json: Json = False) -> None:
     """Restore a picture that encode has compressed.
 

@@ -7,10 +7,12 @@ from typing import Annotated, Any
 from typer import Option
 
 from ... import io
-from ..batch import Item, run_batch
-from ..options import Channel, Force, Inputs, Json, Output, Threads
+from ..batch import Item, batched, run_batch
+from ..options import Channel, Force, Inputs, Json, Output, Threads, with_backend
 
 
+@batched
+@with_backend
 def command(
     inputs: Inputs,
     output: Output,
@@ -40,7 +42,7 @@ def command(
     Example: pulsefield denoise noisy.tif -o clean.tif --mask --sheet
     """
     from ...denoising import DEFAULT_METHOD, check_options, restore
-    from ...io.frames import Frames
+    from ...io.frames import Frames, extremes
     from ...pictures import shared_range
     from .. import comparison
 
@@ -48,33 +50,37 @@ def command(
     check_options(noise, method)
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
-        frames = Frames(io.read_image(item.source), channel)
+        frames = Frames(io.read_image(item.source, lazy="auto"), channel)
         path = comparison.claim_result(item, frames, "denoised")
-        mask_path = (
-            item.extra("mask", io.lossless_suffix(comparison.stand_in(frames, bool))) if mask else None
-        )
+        mask_path = item.extra("mask", io.lossless_suffix(frames.blank(bool, colour=True))) if mask else None
         sheet_path = item.extra("sheet", ".png") if sheet else None
         # Black and white of a single frame are its own extremes, or 0 and 1 under unclipped grain.
-        ends = shared_range(frames.pixels) if len(frames) > 1 else None
+        ends = shared_range(extremes(frames.pixels)) if len(frames) > 1 else None
         results = []
         for pixels in frames.pixels:
             results.append(
                 restore(
-                    pixels, noise, method, channel_axis=frames.channel_axis, data_range=ends, threads=threads
+                    pixels,
+                    noise,
+                    method,
+                    channel_axis=frames.channel_axis,
+                    data_range=ends,
+                    threads=item.threads,
                 )
             )
             item.progress(len(results) / len(frames))
-        io.write_image(path, frames.join(result.image for result in results), force=force)
+        images = {path: frames.join(result.image for result in results)}
         if mask_path:
-            io.write_image(mask_path, frames.join(result.mask for result in results), force=force)
+            images[mask_path] = frames.join(result.mask for result in results)
+        first = results[0]
+        versions = {"before": frames.pixels[0], "after": first.image, "impulses": first.mask} if sheet else {}
+        views = {caption: comparison.views_of(frames, pixels) for caption, pixels in versions.items()}
+        repaired, views = io.write_images(images, [[r.mask.sum() for r in results], views], force=force)
         if sheet_path:
-            first = results[0]
-            views = [("before", frames.pixels[0]), ("after", first.image)]
-            views += [("impulses", first.mask)] * bool(first.mask.any())
-            io.write_image(
-                sheet_path, comparison.sheet(frames, views, shared_range([first.image])), force=force
-            )
-        share = sum(float(result.mask.mean()) for result in results) / len(results)
+            if not repaired[0]:
+                del views["impulses"]
+            io.write_image(sheet_path, comparison.sheet(views, shared_range(views["after"])), force=force)
+        share = int(sum(repaired)) / (first.mask.size * len(results))
         found = [result.noise for result in results if result.noise is not None]
         facts = {"method": method, "repaired_share": share, "noise": [_facts(each) for each in found]}
         return _summary(found, method, share), facts

@@ -8,10 +8,12 @@ from typer import Option
 
 from ... import io
 from ...errors import InputError, OutputError
-from ..batch import Item, run_batch
-from ..options import Force, Inputs, Json, Output, Threads
+from ..batch import Item, batched, run_batch
+from ..options import Force, Inputs, Json, Output, Threads, with_backend
 
 
+@batched
+@with_backend
 def command(
     inputs: Inputs,
     output: Output,
@@ -52,7 +54,7 @@ def command(
         overlay_path = item.extra("overlay", ".png") if overlay else None
         pixels, (peak, meaning) = image.pixels, _peak(image)
         axis = -1 if "S" in image.axes else None
-        data = coding.encode(pixels, bpp, psnr, channel_axis=axis, data_range=peak, threads=threads)
+        data = coding.encode(pixels, bpp, psnr, channel_axis=axis, data_range=peak, threads=item.threads)
         decoded, regions = coding.decode(data), coding.decode_regions(data)
         with io.new_file(path, force=force) as temporary:
             temporary.write_bytes(data)

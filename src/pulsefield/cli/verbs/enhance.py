@@ -7,12 +7,14 @@ from typing import Annotated, Any
 from typer import Option
 
 from ... import io
-from ..batch import Item, run_batch
-from ..options import Channel, Force, Inputs, Json, Output, Threads
+from ..batch import Item, batched, run_batch
+from ..options import Channel, Force, Inputs, Json, Output, Threads, with_backend
 
 _METERED_FRAMES = 32
 
 
+@batched
+@with_backend
 def command(
     inputs: Inputs,
     output: Output,
@@ -47,7 +49,7 @@ def command(
     check_options(method, strength)
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
-        frames = Frames(io.read_image(item.source), channel)
+        frames = Frames(io.read_image(item.source, lazy="auto"), channel)
         path = comparison.claim_result(item, frames, "enhanced")
         sheet_path = item.extra("sheet", ".png") if sheet else None
         ranges = [level_range(pixels, levels or frames.image.white) for pixels in frames.pixels]
@@ -56,20 +58,19 @@ def command(
         metered = frames.pixels[:: len(frames) // _METERED_FRAMES + 1]
         exposure = meter(metered, **scale) if method in LIT_METHODS else None
         result = frames.map(
-            lambda pixels: enhance(pixels, method, strength, exposure=exposure, threads=threads, **scale),
+            lambda pixels: enhance(
+                pixels, method, strength, exposure=exposure, threads=item.threads, **scale
+            ),
             item.progress,
         )
-        io.write_image(path, result, force=force)
+        lifted = result.pixels[0] if "T" in result.axes else result.pixels
+        versions = {"before": frames.pixels[0], "after": lifted} if sheet else {}
+        views = {caption: comparison.views_of(frames, pixels) for caption, pixels in versions.items()}
+        means = [[pixels.mean(dtype=float) for pixels in stack] for stack in (frames.pixels, [result.pixels])]
+        means, views = io.write_images({path: result}, [means, views], force=force)
         if sheet_path:
-            views = [
-                ("before", frames.pixels[0]),
-                ("after", result.pixels[0] if "T" in result.axes else result.pixels),
-            ]
-            io.write_image(sheet_path, comparison.sheet(frames, views, (black, white)), force=force)
-        before, after = (
-            (sum(float(pixels.mean(dtype=float)) for pixels in stack) / len(stack) - black) / (white - black)
-            for stack in (frames.pixels, [result.pixels])
-        )
+            io.write_image(sheet_path, comparison.sheet(views, (black, white)), force=force)
+        before, after = ((float(sum(each)) / len(each) - black) / (white - black) for each in means)
         words = f"mean level {before:.0%} -> {after:.0%} of white ({white:g})"
         if exposure is not None and not exposure:
             words = "nothing to lift, so nothing changed"

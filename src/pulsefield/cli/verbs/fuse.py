@@ -9,8 +9,8 @@ from typer import Option
 
 from ... import io
 from ...errors import InputError
-from ..batch import Item, run_batch
-from ..options import Channel, Force, Inputs, Json, Output, Threads
+from ..batch import Item, batched, run_batch
+from ..options import Channel, Force, Inputs, Json, Output, Threads, with_backend
 
 if TYPE_CHECKING:
     from ...fusion import Stacked
@@ -20,12 +20,16 @@ Kind = Annotated[
     Option(help="focus: frames focused at different depths. modal: CT, MRI, PET, infrared and the like."),
 ]
 _LEAST_SIDE_TO_JUDGE = 128
+_MAP_SIDE = 1024
+_MOST_PIXELS_TO_ALIGN = 2**28
 METHOD_NAMES = (
     "capture (the default for focus), rivalry (for modal), m-pcnn, dual-channel, dual-channel-sml, sf-pcnn, "
     "nsst-papcnn, laplacian-pyramid, contrast-pyramid or gradient-pyramid."
 )
 
 
+@batched
+@with_backend
 def command(
     inputs: Inputs,
     output: Output,
@@ -46,7 +50,7 @@ def command(
     Example: pulsefield fuse ct.nii.gz mri.nii.gz -o both.nii.gz --kind modal
     """
     from ... import fusion
-    from .. import fusing
+    from .. import fusing, reduced
 
     chosen = fusion.method_for(kind, method)
     if depth and not chosen.startswith("capture"):
@@ -58,19 +62,24 @@ def command(
         if len(item.sources) < 2:
             raise InputError("it is one source: give two or more different files")
         images = [fusing.read(path, channel) for path in item.sources]
-        path = item.output("fused", io.lossless_suffix(fusing.result_like(images)))
+        path = item.image_output("fused", fusing.result_like(images))
         names = list(map(str, item.sources))
         io.write_image(
-            path, fusing.fuse_modalities(images, names, chosen, threads, item.progress), force=force
+            path, fusing.fuse_modalities(images, names, chosen, item.threads, item.progress), force=force
         )
         return f"{len(images)} sources by {chosen}", {"kind": kind, "method": chosen}
 
     def focus(item: Item) -> tuple[str, dict[str, Any]]:
-        with fusing.open_stacks(item.sources, channel) as (stacks, interval):
+        large = any(map(io.is_large, item.sources))
+        if large and align:
+            _check_alignable(io.read_image(item.source, lazy="auto"))
+        lazy = large and not align and chosen.startswith("capture")
+        with fusing.open_stacks(item.sources, channel, lazy) as (stacks, interval):
             first = stacks[0].first
-            suffix = io.lossless_suffix(first) if len(stacks) == 1 else ".tif"
-            path = item.output("fused", suffix)
-            depth_path = item.extra("depth", ".png" if len(stacks) == 1 else ".tif") if depth else None
+            like = fusing.repeated(first, len(stacks))
+            path = item.image_output("fused", like)
+            suffix = io.lossless_suffix(like) if lazy else ".png" if len(stacks) == 1 else ".tif"
+            depth_path = item.extra("depth", suffix) if depth else None
             view_path = item.extra("depth-picture", ".png") if depth else None
             results: list[Stacked] = []
             for frames in stacks:
@@ -78,22 +87,29 @@ def command(
                 def advance(share: float) -> None:
                     item.progress((len(results) + share) / len(stacks))
 
-                results.append(fusion.stack(frames, chosen, align=align, threads=threads, progress=advance))
+                results.append(
+                    fusion.stack(frames, chosen, align=align, threads=item.threads, progress=advance)
+                )
                 _report_unmatched(item, results[-1])
         area = _common(results) if crop else (slice(None),) * 2
         alpha = None if first.alpha is None else first.alpha[area]
         images = [replace(_plane(first, result.image[area]), alpha=alpha) for result in results]
-        io.write_image(path, fusing.over_time(images, interval), force=force)
-        if depth_path and view_path:
-            from ..plots import heat_map
-
+        saved, shown = {path: fusing.over_time(images, interval)}, None
+        if depth_path:
             maps = [
                 replace(_plane(first, result.depth[area]), white=None, profile=None, alpha=None)
                 for result in results
                 if result.depth is not None
             ]
-            io.write_image(depth_path, fusing.over_time(maps, interval), force=force)
-            io.write_image(view_path, heat_map(maps[0].pixels, "Depth", "frame"), force=force)
+            saved[depth_path] = fusing.over_time(maps, interval)
+            shown = reduced.overview(maps[0].pixels, "YX", _MAP_SIDE)
+        shown = io.write_images(saved, shown, force=force)
+        if view_path:
+            from ..plots import heat_map
+
+            io.write_image(
+                view_path, heat_map(shown, "Depth", "frame", shape=maps[0].pixels.shape), force=force
+            )
         shifts = [max(each) for each in zip(*(result.shifts for result in results), strict=True)]
         moved = (
             f"{sum(map(bool, shifts))} moved by up to {max(shifts):.1f} px" if any(shifts) else "none moved"
@@ -107,6 +123,12 @@ def command(
     run_batch(
         focus if kind == "focus" else modalities, inputs, output, force=force, as_json=as_json, together=True
     )
+
+
+def _check_alignable(image: io.Image) -> None:
+    rows, columns = (image.pixels.shape[image.axes.index(axis)] for axis in "YX")
+    if rows * columns > _MOST_PIXELS_TO_ALIGN:
+        raise InputError(f"frames of {columns} x {rows} are too large to align: pass --no-align")
 
 
 def _plane(like: io.Image, pixels: Any) -> io.Image:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from ..batch import run_batch
+from ..batch import batched, run_batch
 from ..options import Channel, Force, Inputs, Json, Output
 from ..text_inputs import Decimal, finder
 
@@ -19,6 +19,7 @@ def _grids(*names: str, **details: Any) -> Any:
     return Option(*names, rich_help_panel="Pictures, volumes and maps (.map)", **details)
 
 
+@batched
 def command(
     inputs: Inputs,
     output: Output,

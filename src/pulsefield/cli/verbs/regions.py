@@ -7,11 +7,13 @@ from typing import Annotated, Any
 from typer import Option
 
 from ... import io
-from ..batch import Item, run_batch
-from ..options import Channel, Force, Inputs, Json, Output, Threads
+from ..batch import Item, batched, run_batch
+from ..options import Channel, Force, Inputs, Json, Output, Threads, with_backend
 from .segment import Overlay, Table
 
 
+@batched
+@with_backend
 def command(
     inputs: Inputs,
     output: Output,
@@ -45,7 +47,7 @@ def command(
             "channel_axis": frames.channel_axis,
             "data_range": shared_range(frames.pixels),
         }
-        found = frames.map(lambda x: regions(x, count=count, threads=threads, **scale), item.progress)
+        found = frames.map(lambda x: regions(x, count=count, threads=item.threads, **scale), item.progress)
         labels = labelled.narrowed(found.pixels if "T" in found.axes else [found.pixels])
         io.write_image(path, frames.join(labels), force=force)
         if table_path:

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from ...errors import InputError, check_choice
-from ..batch import run_batch
-from ..options import Channel, Force, Inputs, Json, OutputFolder, Threads
+from ..batch import batched, run_batch
+from ..options import Backend, Channel, Force, Inputs, Json, OutputFolder, Threads
 
 SAVED = ("count", "first", "series", "pulses", "pictures", "sheet", "animation", "plot", "preset")
 # The pulses are the one result that grows with pixels times steps.
@@ -29,6 +29,7 @@ def _network(*names: str, **details: Any) -> Any:
     return Option(*names, rich_help_panel="Network", show_default=False, **details)
 
 
+@batched
 def command(
     inputs: Inputs,
     output: OutputFolder,
@@ -59,9 +60,7 @@ def command(
     fire_once: Annotated[bool | None, _network(help="A neuron that has pulsed stays silent.")] = None,
     fast_linking: Annotated[bool | None, _network(help="Pulses recruit neighbours within a step.")] = None,
     until_fired: Annotated[bool | None, _network(help="Stop once every neuron has pulsed.")] = None,
-    backend: Annotated[
-        str, _network(metavar="NAME", help="auto (the default), cpu, or numpy, the slow reference.")
-    ] = "auto",
+    backend: Backend = "auto",
     channel: Channel = None,
     threads: Threads = None,
     force: Force = False,
@@ -73,7 +72,6 @@ def command(
 
     Example: pulsefield run photo.png -o out --model scm --set beta=0.5
     """
-    from ...engine import BACKENDS
     from ...presets import Preset
     from ..model_choice import choose, model_file
     from ..recording import Recording
@@ -81,7 +79,6 @@ def command(
     wanted = [name.strip() for names in save or SAVED_BY_DEFAULT for name in names.split(",")]
     for name in wanted:
         check_choice("result", name, (*SAVED, "all"))
-    check_choice("backend", backend, BACKENDS)
     if data_range and not data_range[0] < data_range[1]:
         raise InputError("--range needs black below white, as in --range 0 4095")
     flags = {
@@ -101,7 +98,6 @@ def command(
             [name for name in SAVED if {name, "all"}.intersection(wanted)],
             channel,
             backend,
-            threads,
         ),
         inputs,
         output,

@@ -11,11 +11,12 @@ from typer import Argument, Option
 from ... import io
 from ...errors import InputError
 from .. import console
-from ..options import Channel, Force, Json, Threads
+from ..options import Channel, Force, Json, Threads, with_backend
 from ..outputs import Outputs, names_a_file
 from .fuse import METHOD_NAMES, Kind
 
 
+@with_backend
 def command(
     inputs: Annotated[
         list[Path],

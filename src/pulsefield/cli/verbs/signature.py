@@ -9,12 +9,14 @@ from typer import Option
 
 from ... import io
 from ...errors import OutputError, check_choice
-from ..batch import Item, run_batch
-from ..options import Channel, Force, Inputs, Json, Output, Threads
+from ..batch import Item, batched, run_batch
+from ..options import Channel, Force, Inputs, Json, Output, Threads, with_backend
 
 _MOST_MAPS = 40
 
 
+@batched
+@with_backend
 def command(
     inputs: Inputs,
     output: Output,
@@ -74,7 +76,7 @@ def command(
         plot_path = item.extra("plot", ".png") if plot else None
         map_paths = (item.extra("maps", ".npy"), item.extra("sheet", ".png")) if maps else None
         frames = Frames(io.read_image(item.source), channel)
-        options: dict[str, Any] = {"model": network, "steps": steps, "start": start, "threads": threads}
+        options: dict[str, Any] = {"model": network, "steps": steps, "start": start, "threads": item.threads}
         options |= {"channel_axis": frames.channel_axis, "data_range": levels or frames.data_range}
         rows = np.array([signature(pixels, kind, **options) for pixels in frames.pixels])
         values = rows[0] if len(rows) == 1 else rows

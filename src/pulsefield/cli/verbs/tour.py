@@ -8,13 +8,14 @@ from typer import Option
 
 from ... import io
 from ...errors import OutputError
-from ..batch import Item, run_batch
+from ..batch import Item, batched, run_batch
 from ..options import Force, Inputs, Json, Output, Threads
 from ..text_inputs import Decimal, finder
 
 _TABLES = (".csv", ".tsv", ".txt")
 
 
+@batched
 def command(
     inputs: Inputs,
     output: Output,
@@ -56,7 +57,7 @@ def command(
         if listing.suffix.lower() in (".xlsx", ".xls", ".pdf", ".svg", ".json"):
             raise OutputError(f"cannot write {listing}: name it .tour, .csv or .png")
         seconds = max(2, len(problem) / 10_000) if time_limit is None and kicks is None else time_limit
-        found = tour(problem, seconds, seed, kicks=kicks, threads=threads, progress=item.progress)
+        found = tour(problem, seconds, seed, kicks=kicks, threads=item.threads, progress=item.progress)
         if listing.suffix.lower() == ".csv":
             legs = problem.distances(found.order, np.roll(found.order, -1)) * (len(problem) > 1)
             rows = zip(range(1, len(legs) + 1), found.names, legs.tolist(), strict=True)

@@ -12,11 +12,12 @@ from typer import Option
 from ... import io
 from ...errors import InputError
 from .. import console
-from ..options import Channel, Force, Inputs, Json, Threads
+from ..options import Channel, Force, Inputs, Json, Threads, with_backend
 from ..outputs import Outputs
 from .segment import Foreground
 
 
+@with_backend
 def command(
     inputs: Inputs,
     masks: Annotated[

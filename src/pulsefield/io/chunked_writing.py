@@ -1,0 +1,59 @@
+"""Computes Dask arrays straight into Zarr stores and tiled TIFF files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+
+from . import stores, tiff_tiles
+from .atomic import beside, make_scratch, new_file, new_store
+from .formats import OME_ZARR, STORES, by_suffix
+from .guards import quiet
+from .image import Image
+from .samples import to_samples
+
+
+def write_together(images: Mapping[Path, Image], also: Any, force: bool) -> Any:
+    """Compute the images and `also` in one pass. Nothing takes its name unless all of it succeeds."""
+    # Pixels in memory are not sent to a cluster, least of all by one of its own tasks.
+    scheduler = "threads" if images and not any(image.lazy for image in images.values()) else None
+    with ExitStack() as files:
+        pairs, tiffs = [], []
+        for path, image in images.items():
+            if (kind := by_suffix(path)) in STORES:
+                folder = files.enter_context(new_store(path, force=force))
+                pairs.append(stores.create(folder, image, ome=kind is OME_ZARR))
+                continue
+            # Chunks finish in any order and on any machine, but one process writes a TIFF, in order.
+            file, folder = files.enter_context(new_file(path, force=force)), files.enter_context(beside(path))
+            make_scratch(folder)
+            samples: Any = to_samples(image)
+            samples = samples.rechunk(tiff_tiles.scratch_chunks(image, samples))
+            pairs.append((samples, stores.scratch(folder, samples)))
+            tiffs.append((file, image, pairs[-1][1].array))
+        written = [_stored(pixels, target) for pixels, target in pairs]
+        # Optimised one by one, the graphs would no longer share their tasks.
+        _, also = dask.compute(written, also, optimize_graph=False, scheduler=scheduler)
+        for file, image, samples in tiffs:
+            pixels = da.from_zarr(samples)
+            on_disk = image if image.alpha is not None else replace(image, pixels=pixels)
+            with quiet():
+                tiff_tiles.write(file, on_disk, samples)
+    return also
+
+
+def _stored(pixels: Any, target: stores.Target) -> Any:
+    """An array with one element for each block, whose computing writes that block."""
+    return pixels.map_blocks(_put, target, chunks=(1,) * pixels.ndim, meta=pixels._meta)
+
+
+def _put(block: Any, target: stores.Target, block_id: tuple[int, ...]) -> Any:
+    starts = [index * side for index, side in zip(block_id, target.array.chunks, strict=True)]
+    target[tuple(slice(start, start + size) for start, size in zip(starts, block.shape, strict=True))] = block
+    return block[(slice(1),) * block.ndim].copy()

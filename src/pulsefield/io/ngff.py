@@ -1,0 +1,87 @@
+"""The attributes of an OME-Zarr image (NGFF 0.1 to 0.5): axes, scale, origin and units."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .image import AXES, MM_PER_INCH, Image
+from .samples import positive
+
+_PREFIXES = {"pico": 1e-12, "nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "centi": 1e-2, "": 1.0, "kilo": 1e3}
+_MM = {f"{prefix}meter": 1e3 * factor for prefix, factor in _PREFIXES.items()}
+_MM |= {"angstrom": 1e-7, "inch": MM_PER_INCH}
+_SECONDS = {f"{prefix}second": factor for prefix, factor in _PREFIXES.items()}
+_SECONDS |= {"minute": 60.0, "hour": 3600.0, "day": 86400.0}
+_LETTERS = {axis.lower(): axis for axis in AXES} | {"time": "T", "channel": "C"}
+_COLOURS = {"red": "FF0000", "green": "00FF00", "blue": "0000FF"}
+
+
+def letters(names: Sequence[object]) -> str:
+    """Our letters for the names of axes; none unless each is known."""
+    found = [_LETTERS.get(str(name).lower(), "") for name in names]
+    return "".join(found) if all(found) and len(set(found)) == len(found) else ""
+
+
+def multiscales(attributes: dict[str, Any]) -> list[Any]:
+    return attributes.get("ome", attributes).get("multiscales", [])
+
+
+def read(attributes: dict[str, Any]) -> tuple[str, str, dict[str, Any], dict[str, float]] | None:
+    """The finest level's path, its axes, `Image` fields, and its origin in mm and seconds."""
+    if not multiscales(attributes):
+        return None
+    pyramid = multiscales(attributes)[0]
+    level = pyramid["datasets"][0]
+    stated = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
+    axes = letters([a["type"] if a.get("type") in ("time", "channel") else a["name"] for a in stated])
+    if not axes:
+        names = ", ".join(axis["name"] for axis in stated)
+        raise InputError(f"its axes are {names}; save it with some of t, c, z, y and x")
+    scale, origin = np.ones(len(axes)), np.zeros(len(axes))
+    for change in (
+        *level.get("coordinateTransformations", ()),
+        *pyramid.get("coordinateTransformations", ()),
+    ):
+        factor = change.get("scale", 1)
+        scale, origin = scale * factor, origin * factor + change.get("translation", 0)
+    units = np.array([(_MM | _SECONDS).get(axis.get("unit", ""), 0) for axis in stated])
+    sizes, starts = (dict(zip(axes, (v * units).tolist(), strict=True)) for v in (scale, origin))
+    # A flat picture often has a Z axis of one slice, with no unit.
+    spatial = [axis for axis in "ZYX" if axis in axes]
+    spacing = positive(*(sizes[axis] for axis in spatial)) or positive(*(sizes[a] for a in spatial[-2:]))
+    fields = {"spacing": spacing, "interval": sizes.get("T") or None}
+    channels = attributes.get("ome", attributes).get("omero", {}).get("channels", ())
+    labels = [str(channel.get("label")).lower() for channel in channels]
+    # Display colours prove nothing: three stains are often shown as red, green and blue.
+    colour = labels in (list(_COLOURS), ["r", "g", "b"])
+    return level["path"], axes.replace("C", "S") if colour else axes, fields, starts
+
+
+def describe(image: Image, axes: str, zarr_format: int) -> dict[str, Any]:
+    """The attributes for an image stored under "0" with these axes, of which S becomes the channels."""
+    sizes = dict(zip("XYZ", (image.spacing or ())[::-1], strict=False)) | {"T": image.interval or 0}
+    origin = (image.zarr or {}).get("origin", {})
+    stated, scale, shift = [], [], []
+    for axis in axes.replace("S", "C"):
+        kind, unit, factor = {"T": ("time", "second", 1), "C": ("channel", "", 1)}.get(
+            axis, ("space", "micrometer", 1000)
+        )
+        stated.append({"name": axis.lower(), "type": kind} | ({"unit": unit} if sizes.get(axis) else {}))
+        scale.append(float(sizes.get(axis, 0) * factor) or 1.0)
+        shift.append(float(origin.get(axis, 0) * factor))
+    changes = [{"type": "scale", "scale": scale}] + [{"type": "translation", "translation": shift}] * any(
+        shift
+    )
+    pyramid = {"axes": stated, "datasets": [{"path": "0", "coordinateTransformations": changes}]}
+    described: dict[str, Any] = {"multiscales": [pyramid | ({"version": "0.4"} if zarr_format == 2 else {})]}
+    if "S" in axes:
+        dtype = image.pixels.dtype
+        white = float(image.white or (np.iinfo(dtype).max if dtype.kind in "iu" else 1))
+        window = {"min": 0, "max": white, "start": 0, "end": white}
+        channels = [{"label": name, "color": code, "window": window} for name, code in _COLOURS.items()]
+        described["omero"] = {"channels": channels, "rdefs": {"model": "color"}}
+    return described if zarr_format == 2 else {"ome": described | {"version": "0.5"}}

@@ -1,0 +1,125 @@
+"""Large images, workers and resuming, through the command."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+from skimage import data
+
+import pulsefield as pf
+from pulsefield.cli import workers
+from pulsefield.io import chunks
+
+
+def pixels(path):
+    return pf.io.read_image(path).pixels
+
+
+@pytest.fixture
+def large(cli, monkeypatch):
+    """One picture as a small file, and as a store and a tiled TIFF that count as large."""
+    monkeypatch.setattr(chunks, "LARGE_PIXELS", 10_000)
+    monkeypatch.setattr(chunks, "_SIDES", {1: 96, 2: 96, 3: 96})
+    picture = data.coins()[:150, :170] // 2
+    for name, each in (("a", picture), ("b", picture[::-1])):
+        pf.io.write_image(f"{name}.png", each, force=True)
+        pf.io.write_image(f"{name}.ome.zarr", each)
+    pf.io.write_image("a.tif", pf.io.read_image("a.ome.zarr", lazy=True))
+
+
+@pytest.fixture
+def folder(cli, picture):
+    for index in range(4):
+        pf.io.write_image(f"in/{index}.png", np.roll(picture, 5 * index))
+    return [pf.segment(np.roll(picture, 5 * index), "otsu") for index in range(4)]
+
+
+def assert_masks(expected):
+    np.testing.assert_array_equal([pixels(f"out/{index}-mask.png") > 0 for index in range(4)], expected)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run a.{} --steps 12 --save all",
+        "segment a.{} --overlay",
+        "denoise a.{} --mask --sheet",
+        "enhance a.{} --sheet",
+        "fuse a.{0} b.{0} --no-align --depth",
+    ],
+)
+def test_a_large_store_gives_what_a_file_does(cli, large, line):
+    small, lazy = (cli(f"{line.format(kind)} -o {kind}-out/ --json").json[0] for kind in ("png", "ome.zarr"))
+    assert lazy["error"] is None and small["outputs"].keys() == lazy["outputs"].keys()
+    stores = [label for label, path in lazy["outputs"].items() if path.endswith(".ome.zarr")]
+    assert stores
+    for label in stores:
+        np.testing.assert_array_equal(pixels(lazy["outputs"][label]), pixels(small["outputs"][label]))
+
+
+def test_force_spares_stores_that_are_or_hold_inputs(cli, large):
+    shutil.copy("a.png", "b.ome.zarr/a.png")
+    assert cli("segment a.ome.zarr -o a.ome.zarr --force").failed_with("is an input")
+    assert cli("segment a.ome.zarr -o a.ome.zarr/0 --force").failed_with("inside the input")
+    assert cli("segment b.ome.zarr/a.png -o b.ome.zarr --force").failed_with("holds an input")
+    assert cli("segment a.tif -o b.ome.zarr --method otsu").failed_with("--force")
+    assert cli("segment a.tif -o b.ome.zarr --method otsu --force").status == 0
+
+
+@pytest.mark.parametrize("force", ["", "--force"])
+def test_a_stopped_batch_resumes(cli, folder, monkeypatch, force):
+    line, write = f"segment in -o out --method otsu --overlay --json {force}", pf.io.write_image
+
+    def stop_midway(path, *more, **options):
+        if path.name == "2-overlay.png":
+            raise KeyboardInterrupt
+        write(path, *more, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pf.io, "write_image", stop_midway)
+        assert cli(line).status == 130
+    again = cli(line)
+    assert again.status == 0 and [r["skipped"] for r in again.json] == [True, True, False, False]
+    assert_masks(folder)
+    assert [r["skipped"] for r in cli(line).json] == [not force] * 4
+
+
+def test_only_the_same_results_are_skipped(cli, folder):
+    assert cli("segment in -o out --method otsu").status == 0
+    assert cli("segment in -o out --method mean").err.count("already exists") == 4
+    os.utime("in/0.png", (1, 1))
+    Path("out/1-mask.png").write_text("edited")
+    Path("out/2-mask.png").unlink()
+    reports = cli("segment in -o out --method otsu --json").json
+    assert [(bool(r["error"]), r["skipped"]) for r in reports] == [(1, 0), (1, 0), (0, 0), (0, 1)]
+    assert Path("out/1-mask.png").read_text() == "edited"
+
+
+def test_local_workers_keep_the_rules(cli, folder):
+    Path("in/cut.png").write_text("not a picture")
+    shutil.copy("in/0.png", "in/0-mask.png")
+    outcome = cli("segment in -o in --method otsu --workers 2 --force --json")
+    errors = {Path(r["input"]).name: r["error"] for r in outcome.json if r["error"]}
+    assert outcome.status == 1 and errors.keys() == {"0.png", "cut.png"} and "is an input" in errors["0.png"]
+    np.testing.assert_array_equal(pixels("in/3-mask.png") > 0, folder[3])
+
+
+def test_workers_start_once_they_repay_it(cli, folder, monkeypatch):
+    monkeypatch.setattr(workers, "_repaying", lambda *_: 2)
+    assert cli("segment in -o out --method otsu").status == 0
+    assert_masks(folder)
+
+
+def test_a_scheduler_takes_files_and_chunks(cli, folder, large, tmp_path):
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    example = Path(__file__).parents[2] / "examples/tiring.py"
+    line = f"run in/0.png a.tif a.ome.zarr --model {example} --steps 9 --save count"
+    with LocalCluster(local_directory=tmp_path, **options) as cluster:
+        outcome = cli(f"{line} -o far --scheduler {cluster.scheduler_address}")
+    assert outcome.status == 0, outcome.err
+    assert cli(f"{line} -o near").status == 0
+    for name in ("0-count.tif", "a-tif-count.tif", "a-ome-zarr-count.ome.zarr"):
+        np.testing.assert_array_equal(pixels(f"far/{name}"), pixels(f"near/{name}"))
