@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,26 +65,25 @@ def main() -> None:
     part = pf.io.read_image(source, lazy=True).pixels[:SIDE_IN_MEMORY, :SIDE_IN_MEMORY].compute()
     (seconds,) = best_seconds(lambda: pf.run(pf.models.PCNN(), part, STEPS), repeats=3)
     in_memory = part.size * STEPS / seconds
-    rows = [(f"`pf.run` on {len(part)}² in memory", f"{seconds:.2f}", "", f"{in_memory / 1e9:.2f}", "1")]
+    small = options.data / "part.tif"
+    pf.io.write_image(small, part, force=True)
+    jobs = [
+        (f"`run` on {len(part)}² TIFF, in memory", part.size, ["run", small]),
+        (f"`run` on {side}², no pictures", side**2, ["run", source, "--save=count,first,series"]),
+        *((f"`{verb}` on {side}²", side**2, [verb, source]) for verb in options.verbs),
+    ]
 
-    def row(name: str, pixels: int, *words: object) -> None:
-        seconds, peak = command(*words, "-o", out)
-        shutil.rmtree(out)
-        rate = pixels * STEPS / seconds
-        speed = (f"{rate / 1e9:.2f}", f"{rate / in_memory:.2f}") if words[0] == "run" else ("", "")
-        rows.append((name, f"{seconds:.1f}", f"{peak:.2f}", *speed))
+    def rows() -> Iterator[tuple[str, ...]]:
+        yield f"`pf.run` on {len(part)}² in memory", f"{seconds:.2f}", "", f"{in_memory / 1e9:.2f}", "1"
+        for name, pixels, words in jobs:
+            if words[0] in options.verbs:
+                taken, peak = command(*words, "-o", out, "--force")
+                shutil.rmtree(out)
+                rate = pixels * STEPS / taken
+                speed = (f"{rate / 1e9:.2f}", f"{rate / in_memory:.2f}") if words[0] == "run" else ("", "")
+                yield name, f"{taken:.1f}", f"{peak:.2f}", *speed
 
-    if "run" in options.verbs:
-        small = options.data / "part.tif"
-        pf.io.write_image(small, part, force=True)
-        row(f"`run` on {len(part)}² TIFF, in memory", part.size, "run", small)
-        small.unlink()
-        row(
-            f"`run --save count,first,series` on {side}²", side**2, "run", source, "--save=count,first,series"
-        )
-    for verb in options.verbs:
-        row(f"`{verb}` on {side}²", side**2, verb, source)
-    print_table(["Job", "Seconds", "Peak GB", "Billion updates/s", "Share of `pf.run`"], rows)
+    print_table(["Job", "Seconds", "Peak GB", "Billion updates/s", "Share of `pf.run`"], rows())
 
 
 if __name__ == "__main__":

@@ -114,10 +114,15 @@ def test_workers_start_once_they_repay_it(cli, folder, monkeypatch):
 
 
 def test_a_scheduler_takes_files_and_chunks(cli, folder, large, tmp_path):
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     example = Path(__file__).parents[2] / "examples/tiring.py"
     line = f"run in/0.png a.tif a.ome.zarr --model {example} --steps 9 --save count"
-    with LocalCluster(local_directory=tmp_path, **options) as cluster:
+    with LocalCluster(local_directory=tmp_path, scheduler_kwargs={"dashboard": False}, **options) as cluster:
         outcome = cli(f"{line} -o far --scheduler {cluster.scheduler_address}")
     assert outcome.status == 0, outcome.err
     assert cli(f"{line} -o near").status == 0

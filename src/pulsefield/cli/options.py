@@ -27,7 +27,7 @@ Channel = Annotated[
 ]
 Backend = Annotated[
     Literal["auto", "cpu", "cuda", "numpy"],
-    Option(help="What runs the network; numpy is the slow reference. The result does not depend on it."),
+    Option(metavar="NAME", help="auto, cpu, cuda, or numpy, the slow reference. All give the same result."),
 ]
 Workers = Annotated[
     int | None,
