@@ -89,12 +89,12 @@ FILES = {
     **dict.fromkeys(["photos", "pages"], two(grey)),
     **dict.fromkeys(["scans", "more-images", "images", "cells"], two(cells)),
     "masks": two(discs),
-    "cells.tif": cells,
+    **dict.fromkeys(["cells.tif", "slide.tif", "slide.zarr", "slide.ome.zarr", "slide.svs"], cells),
     "noisy.tif": noisy,
     "mri.png": noisy,
     "night.jpg": lambda: colour() // 6,
-    "near.png": partial(focused, 0),
-    "far.png": partial(focused, 1),
+    **dict.fromkeys(["near.png", "near.zarr"], partial(focused, 0)),
+    **dict.fromkeys(["far.png", "far.zarr"], partial(focused, 1)),
     "sharp.png": partial(focused, 2),
     "frames": PAIR,
     "pairs": {"01": PAIR},
@@ -155,5 +155,8 @@ def write(path, content):
         shutil.copytree(content, path)
     elif isinstance(content, str):
         path.write_text(content)
+    elif path.suffix == ".svs":  # a TIFF by another name
+        pf.io.write_image("svs.tif", content())
+        Path("svs.tif").rename(path)
     else:
         pf.io.write_image(path, content())

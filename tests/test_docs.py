@@ -27,7 +27,11 @@ NOT_RUN = {
     "pulsefield explore": "serves until it is stopped",
 }
 """A command with one of these is only parsed, and a Python statement is left out."""
-EXTRAS = {"hardware.md": "amaranth", "cluster.md": "distributed"}
+EXTRAS = {
+    "hardware.md": ["amaranth"],
+    "cluster.md": ["distributed", "zarr"],
+    "segmentation.md": ["dask", "zarr"],
+}
 OPTIONAL_LIBRARIES = {"amaranth", "cupy", "dask", "distributed", "flask", "serial", "werkzeug", "zarr"}
 
 CODE = re.compile(r"^ *```(\w*)\n(.*?)^ *```|`(pulsefield [^`]+)`", re.MULTILINE | re.DOTALL)
@@ -81,8 +85,8 @@ def run_python(block, names):
 
 @each_page
 def test_the_examples_run_in_order(page, tmp_path, monkeypatch):
-    if page.name in EXTRAS:
-        pytest.importorskip(EXTRAS[page.name])
+    for library in EXTRAS.get(page.name, []):
+        pytest.importorskip(library)
     monkeypatch.chdir(tmp_path)
     script = ModuleType("example")  # dataclasses look up the module that defines them
     monkeypatch.setitem(sys.modules, "example", script)
