@@ -135,3 +135,14 @@ def test_more_than_256_frames_have_16_bit_depth():
     rough = np.random.default_rng(0).random((24, 24))
     depth = pf.fusion.stack([np.full_like(rough, 0.5)] * 299 + [rough], align=False).depth
     assert (depth == 299).all()
+
+
+def test_a_stretch_that_fits_only_the_outline_is_no_match():
+    def head(radius, inside):
+        distance = np.hypot(*np.mgrid[-128:128, -128:128]) / radius
+        texture = ndimage.gaussian_filter(np.random.default_rng(inside).normal(size=(256, 256)), 4)
+        return 200 * (abs(distance - 1) < 0.06) + (distance < 0.94) * (80 + 40 * texture / texture.std())
+
+    assert pf.fusion.stack([head(100, 0), head(90, 1)]).unmatched
+    zoomed = ndimage.affine_transform(head(100, 0), [1.1, 1.1], -12.8)
+    assert not pf.fusion.stack([head(100, 0), ndimage.gaussian_filter(zoomed, 3)]).unmatched

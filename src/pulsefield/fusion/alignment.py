@@ -19,6 +19,8 @@ _FINEST_AREA, _COARSEST_SIDE, _LEAST_SIDE = 800 * 600, 64, 24
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-5)
 _EXTRA_BLURS = (0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.6, 8)
 _LEAST_MATCH, _LEAST_LIKENESS = 0.5, 0.8
+_FREE_STRETCH, _STRETCHED_LIKENESS = 1.05, 0.93
+"""Stretching can fit one outline to another, as a skull to a scalp, so it needs better evidence."""
 _KEY_MATCH = 0.995
 """A frame that correlates less with the key frame becomes the key. Long chains of small steps drift."""
 _MOST_STRETCH = 1.3
@@ -157,7 +159,9 @@ def _alike(key: Array, moving: Array, transform: Array, shape: tuple[int, ...]) 
     """Whether the broad features agree. They survive defocus, but differ between modalities."""
     moved = _moved(moving, _on_grid(transform, shape, key.shape), key)
     a, b = _equalised(blur(key, 1.5), blur(moved, 1.5))
-    return 1 - _mismatch(a - blur(a, 4), b - blur(b, 4)) >= _LEAST_LIKENESS
+    stretches = np.linalg.svd(transform[:2, :2], compute_uv=False)
+    least = _STRETCHED_LIKENESS if max(stretches[0], 1 / stretches[1]) > _FREE_STRETCH else _LEAST_LIKENESS
+    return 1 - _mismatch(a - blur(a, 4), b - blur(b, 4)) >= least
 
 
 def _refine(key: Array, moving: Array, start: Array) -> tuple[float, Array] | None:
