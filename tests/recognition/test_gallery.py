@@ -167,3 +167,11 @@ def test_a_small_gallery_asks_more_of_a_head_cut_out_of_a_photograph(cli, face):
     assert (whole["label"], cropped["label"]) == ("a", "cropped")
     assert whole["threshold"] > cropped["threshold"] + 0.01
     assert load_gallery("g").identify(photograph, threshold=0.5).threshold == 0.5
+
+
+def test_numbered_pictures_take_their_folders_name_or_are_refused(cli, people, face):
+    assert cli("gallery enroll people/p5 people/p6/0.png people/p6/1.png -o g --kind face").status == 0
+    assert load_gallery("g").counts == {"p5": 3, "p6": 2}
+    for number in (1001, 1002):
+        pf.io.write_image(f"staff/{number}.png", face(number % 100))
+    assert cli("gallery enroll staff -o g").failed_with("--label staff")

@@ -32,3 +32,11 @@ def test_bad_options_write_nothing(cli):
     assert cli("signature a.png -o s.csv --kind fsm").failed_with("fms")
     assert cli("signature a.png -o s.csv --start 50").failed_with("start")
     assert [path.name for path in Path().iterdir()] == ["a.png"]
+
+
+def test_a_model_from_a_file(cli):
+    pf.io.write_image("a.png", PICTURE)
+    Path("mine.py").write_text("import pulsefield as pf\nclass Mine(pf.models.SCM):\n    pass\n")
+    assert cli("signature a.png -o s.npy --model mine.py:Mine").status == 0
+    np.testing.assert_array_equal(np.load("s.npy"), pf.signature(PICTURE, model=pf.models.SCM()))
+    assert cli("signature a.png -o t.npy --model mine.py:Min").failed_with("Mine")

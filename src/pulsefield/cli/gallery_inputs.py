@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,15 +16,27 @@ from ..io.formats import by_suffix
 from ..io.frames import Frames
 from . import console
 
+_NAMELESS = re.compile(r"(img|image|dsc[fn]?|pxl|photo|pic|picture|frame|scan)?[-_ .()\d]+", re.IGNORECASE)
+
 
 def find_labelled(inputs: Sequence[Path], label: str | None = None) -> tuple[list[Path], list[str]]:
-    """Pictures and their labels: `label`, else their subfolder's name, else their own."""
+    """Pictures and their labels: `label`, else their subfolder's name, else their own.
+
+    Files that are only numbered take their folder's name.
+    """
     if label is not None:
         paths = io.find_images(inputs)
         return paths, [label] * len(paths)
     found: dict[Path, str] = {}
+    loose: dict[Path, list[Path]] = {}
     for given in inputs:
-        found |= _by_subfolder(given) or {path: io.stem(path) for path in io.find_images(given)}
+        found |= (inner := _by_subfolder(given))
+        for path in () if inner else io.find_images(given):
+            found[path] = io.stem(path)
+            loose.setdefault(path.absolute().parent, []).append(path)
+    for folder, paths in loose.items():
+        if all(_NAMELESS.fullmatch(found[path]) for path in paths):
+            found |= dict.fromkeys(paths, _folder_label(folder.resolve(), paths))
     return list(found), list(found.values())
 
 
@@ -39,6 +53,20 @@ def report_problems(paths: Sequence[Path], problems: Mapping[int, InputError]) -
     for index, problem in problems.items():
         console.error(problem if str(paths[index]) in str(problem) else f"{paths[index]}: {problem}")
     return [{"input": paths[index], "error": str(problem)} for index, problem in problems.items()]
+
+
+def _folder_label(folder: Path, paths: list[Path]) -> str:
+    """Numbers may also stand for people, so it takes a sign that they only count pictures.
+
+    One is a neighbouring folder with a picture of the same name.
+    """
+    others = (other for other in folder.parent.iterdir() if other != folder and os.access(other, os.X_OK))
+    if not any((other / path.name).is_file() for other in others for path in paths[:3]):
+        raise InputError(
+            f"{paths[0]} is numbered, not named: pass --label {folder.name} if the pictures have one label, "
+            "or give each label a subfolder"
+        )
+    return folder.name
 
 
 def _by_subfolder(folder: Path) -> dict[Path, str]:

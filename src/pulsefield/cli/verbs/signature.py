@@ -32,7 +32,7 @@ def command(
     start: Annotated[int, Option(metavar="K", help="The first step that counts.")] = 1,
     model: Annotated[
         str | None,
-        Option(metavar="NAME", help="A model with its defaults, instead of the face paper's PCNN."),
+        Option(metavar="NAME", help="A model, or FILE.py:CLASS, instead of the face paper's PCNN."),
     ] = None,
     levels: Annotated[
         tuple[float, float] | None,
@@ -56,17 +56,16 @@ def command(
     """
     import numpy as np
 
-    from ... import models, views
+    from ... import views
     from ...arrays import black_and_white
     from ...io.frames import Frames
     from ...recognition.signatures import SIGNATURES, check_steps, frequency_maps, signature
+    from ..model_choice import choose, model_file, own_code
 
     check_choice("kind", kind, SIGNATURES)
     check_steps(steps, start)
     black_and_white(np.dtype(float), levels)
-    if model is not None:
-        check_choice("model", model.lower(), models.BY_NAME)
-    network = models.BY_NAME[model.lower()]() if model else None
+    network = choose(model, None, None).model if model else None
     index, first = {"orthogonal": ("frequency", 0), "barycentre": ("axis", 0)}.get(kind, ("step", start))
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
@@ -78,7 +77,8 @@ def command(
         frames = Frames(io.read_image(item.source), channel)
         options: dict[str, Any] = {"model": network, "steps": steps, "start": start, "threads": item.threads}
         options |= {"channel_axis": frames.channel_axis, "data_range": levels or frames.data_range}
-        rows = np.array([signature(pixels, kind, **options) for pixels in frames.pixels])
+        with own_code(model):
+            rows = np.array([signature(pixels, kind, **options) for pixels in frames.pixels])
         values = rows[0] if len(rows) == 1 else rows
         if map_paths:
             counts = frequency_maps(frames.pixels[0], **options)
@@ -97,7 +97,7 @@ def command(
             io.write_image(plot_path, _plot(rows, item.source.name, kind, index, first), force=force)
         return f"{rows.shape[1]} values", {"kind": kind, "signature": values}
 
-    run_batch(work, inputs, output, force=force, as_json=as_json)
+    run_batch(work, inputs, output, force=force, as_json=as_json, also_read=[model_file(model)])
 
 
 def _plot(rows: Any, title: str, kind: str, index: str, first: int) -> Any:
