@@ -171,3 +171,42 @@ def test_dimacs_and_movingai(saved):
 def test_errors_name_the_place(saved, reader, text, words):
     with pytest.raises(pf.InputError, match=f"cannot read .*file: .*{words}"):
         getattr(pf.io, f"read_{reader}")(saved(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ciudad,Latitud,Longitud\nLima,-12,-77\nOslo,60,11\n",
+        "Stadt;Längengrad;Breitengrad\nLima;-77;-12\nOslo;11;60\n",
+        "City,Latitude,N/S,Longitude,E/W\nLima,12,S,77,W\nOslo,60,N,11,E\n",
+        "Lat dir,Lat deg,Lon dir,Lon deg,Stadt\nsouth,12,W,77,Lima\nnorth,60,O,11,Oslo\n",
+        "City,Lat,,Lon,\nLima,12,S,77,W\nOslo,60,N,11,E\n",
+        "City,Latitude (°N),Longitude (°W)\nLima,-12,77\nOslo,60,-11\n",
+    ],
+)
+def test_hemispheres_and_other_languages(saved, text):
+    problem = pf.io.read_cities(saved(text))
+    assert (problem.metric, problem.names) == ("globe", ["Lima", "Oslo"])
+    assert problem.points.tolist() == [[-12, -77], [60, 11]]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("City,Population,Area\nLima,9,2\nOslo,7,4\n", "'Population' and 'Area'"),
+        ("City,Lat,Lon,Capital\nLima,12,77,S\nVigo,42,9,N\n", "head it NS"),
+        ("City,Lat,NS,Lon\nLima,-12,N,77\nOslo,60,N,11\n", "N or S"),
+        ("City,Lat,Lon,EW\nLima,12,77,O\nOslo,60,11,O\n", "E or W"),
+        ("City,Lat deg,Lat min,Lon deg,Lon min\nLima,12,3,77,2\nOslo,59,55,10,45\n", "decimal degrees"),
+        ("Lima,12,S,77,W\nOslo,60,N,11,E\n", "add a header"),
+    ],
+)
+def test_doubtful_coordinates_are_refused(saved, text, words):
+    with pytest.raises(pf.InputError, match=words):
+        pf.io.read_cities(saved(text))
+
+
+@pytest.mark.parametrize("name", ["Ely.", "**Ely**", "<b>Ely</b>&nbsp;", "\x1b[32mEly\x1b[0m", "Ely\u200b"])
+def test_litter_on_a_name_does_not_split_its_node(saved, name):
+    with pytest.raises(pf.InputError, match="exact-names"):
+        pf.io.read_edges(saved(f"from,to,km\nEly,York,2\n{name},Hull,1\n"))

@@ -118,3 +118,8 @@ def test_an_asymmetric_tour_runs_the_right_way(run):
     Path("a.csv").write_text(",$a$,東京,c\n$a$,0,9,1\n東京,1,0,9\nc,9,1,0\n", "utf-8")
     assert run("tour a.csv -o trip.csv")["length"] == 3
     assert lines("trip.csv") == ["stop,city,distance to next", "1,$a$,1", "2,c,1", "3,東京,1"]
+
+
+def test_a_tour_names_the_columns_that_it_used(run):
+    Path("c.csv").write_text("City,Area,Lon,EW,Lat\nLima,9,77,W,-12\nOslo,7,11,E,60\n")
+    assert run("tour c.csv -o out")["columns"] == ["Lat", "Lon", "EW"]

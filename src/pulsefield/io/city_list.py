@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..waves import Problem
+from .city_columns import named_axes, side_columns, signed
 from .spreadsheet import (
     PREAMBLE,
     Row,
@@ -43,29 +44,24 @@ def read_cities(path: str | PathLike[str], *, decimal: str | None = None) -> Pro
         header, rows = _split(sheet.rows)
         if not rows:
             raise InputError("it has a header but no cities; add a row for each")
-        check_headings(header, rows)
-        axes, metric = _axes(header) or (_unnamed_axes(header, rows), "euclidean")
-        others = [c for c in range(len(rows[0].cells)) if c not in axes and any(row.cells[c] for row in rows)]
-        column = column_named(header, _NAMES, axes)
+        sides = side_columns(rows)
+        check_headings([cell or "side" * (c in sides) for c, cell in enumerate(header)], rows)
+        axes, metric = named_axes(header, tuple(sides)) or (_unnamed_axes(header, rows), "euclidean")
+        if not header and len(set(sides.values())) == 2:
+            raise bad_line(rows[0].line, " | ".join(rows[0].cells), "add a header, as city,lat,NS,lon,EW")
+        taken = [*axes, *(sides if metric == "globe" else ())]
+        others = [c for c in range(len(rows[0].cells)) if c not in taken and any(r.cells[c] for r in rows)]
+        column = column_named(header, _NAMES, taken)
         if column is None:
             column = next((c for c in others if not is_number(rows[0].cells[c])), 0 if 0 in others else None)
         names = [str(n) if column is None else row.cells[column] or str(n) for n, row in enumerate(rows, 1)]
         if folded(names[-1]) in _SUMMARIES:
             raise bad_line(rows[-1].line, names[-1], "remove that row, or rename it if it is a city")
-        return Problem(sheet.numbers(rows, axes), metric=metric, names=names, title=title)
-
-
-def _axes(header: list[str]) -> tuple[list[int], str] | None:
-    for spellings, metric in (
-        ((("latitude", "lat"), ("longitude", "lon", "lng", "long")), "globe"),
-        ((("x", "easting"), ("y", "northing"), ("z",)), "euclidean"),
-    ):
-        axes: list[int | None] = []
-        for names in spellings:
-            axes.append(column_named(header, names, axes))
-        if None not in axes[:2]:
-            return [axis for axis in axes if axis is not None], metric
-    return None
+        points, signs = sheet.numbers(rows, axes), list[int]()
+        if metric == "globe":
+            points, signs = signed(points, header, rows, axes)
+        used = [(header and header[c]) or f"column {c + 1}" for c in (*axes, *signs)]
+        return Problem(points, metric=metric, names=names, title=title, columns=used)
 
 
 def _split(rows: list[Row]) -> tuple[list[str], list[Row]]:
@@ -73,7 +69,7 @@ def _split(rows: list[Row]) -> tuple[list[str], list[Row]]:
     for index, row in enumerate(rows[:PREAMBLE]):
         if sum(map(is_number, row.cells)) > 1:
             break
-        if _axes(row.cells):
+        if named_axes(row.cells):
             return row.cells, rows[index + 1 :]
     first, *rest = rows = without_title(rows)
     return (first.cells, rest) if all(is_label(cell) for cell in first.cells if cell) else ([], rows)
@@ -91,7 +87,12 @@ def _unnamed_axes(header: list[str], rows: list[Row]) -> list[int]:
         axes = axes[is_name:]
     if len(axes) != 2:  # a third might be a height, a name or a demand
         raise bad_line(rows[0].line, " | ".join(rows[0].cells), cure)
-    for row in rows if not header else ():
+    if header:
+        raise InputError(
+            f"its columns {' and '.join(repr(header[c]) for c in axes)} may not be coordinates; "
+            "if they are, head them x and y, or latitude and longitude"
+        )
+    for row in rows:
         if any(row.cells[axes[-1] + 1 :]) and is_number(row.cells[axes[-1] + 1]):
             raise bad_line(
                 row.line, " | ".join(row.cells), "give it two coordinates, as the other lines have"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from os import PathLike
 
 import numpy as np
@@ -25,6 +26,8 @@ from .text import bad_line
 _TAILS = ("from", "source", "src", "origin", "start", "tail", "node1", "u")
 _HEADS = ("to", "target", "dst", "destination", "dest", "end", "head", "node2", "v")
 _WEIGHTS = ("weight", "cost", "distance", "length", "dist", "km", "miles", "time", "duration", "minutes")
+_LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b]|</?(?:b|i|em|strong)>|&nbsp;|\*\*|\.$")
+"""What pasting and exporting leave on a name."""
 
 
 def read_edges(
@@ -40,7 +43,7 @@ def read_edges(
     Columns headed from and to (or source and target) are the nodes; otherwise the first two are. `weight` is
     the heading of the weights, needed if several columns could be them. With none, every edge weighs 1.
     `decimal` is "." or ",", needed only where numbers such as 1,234 leave it open. Names that differ only
-    in letter case or spacing are refused as likely slips, unless `exact_names` says that they are distinct.
+    in letter case, spacing, markup or a final stop are refused as likely slips, unless `exact_names` is set.
     """
     with reading_sheet(path, decimal) as sheet:
         header, rows = _split(sheet.rows)
@@ -63,7 +66,7 @@ def read_edges(
         ends = [numbers.setdefault(row.cells[end], len(numbers)) for row in rows for end in (tail, head)]
         spellings: dict[str, str] = {}
         for name, number in () if exact_names else numbers.items():
-            if (first := spellings.setdefault(folded(name), name)) != name:
+            if (first := spellings.setdefault(folded(_LITTER.sub("", name)), name)) != name:
                 cure = f"spell it {first!r} as before, or pass --exact-names if they are two nodes"
                 raise bad_line(rows[ends.index(number) // 2].line, name, cure)
         return Graph.from_arrays(ends[::2], ends[1::2], weights, list(numbers), directed)

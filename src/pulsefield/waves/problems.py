@@ -45,6 +45,8 @@ class Problem:
         as "EUC_2D" or "GEO", with its rounding.
     names
         What the cities are called, if not 1, 2, 3...
+    columns
+        For a table of cities, which of its columns the coordinates came from.
     """
 
     points: Any = field(default=None, repr=False)
@@ -52,6 +54,7 @@ class Problem:
     metric: str = "euclidean"
     names: Sequence[str] | None = field(default=None, repr=False)
     title: str = ""
+    columns: Sequence[str] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         check_choice("distance type", self.metric, _METRICS)

@@ -70,7 +70,9 @@ def command(
         )
         io.write_image(picture, tour_plot(found, f"{item.source.name}: {summary}"), force=force)
         facts = {name: getattr(found, name) for name in ("length", "optimal", "wave_length", "kicks")}
-        return summary, {"cities": len(problem), "tour": found.names} | facts
+        if problem.columns:
+            summary += f"; coordinates from {', '.join(problem.columns)}"
+        return summary, {"cities": len(problem), "tour": found.names, "columns": problem.columns} | facts
 
     find = finder((".tsp", ".atsp", ".csv", ".tsv"))
     run_batch(work, inputs, output, force=force, as_json=as_json, find=find)
