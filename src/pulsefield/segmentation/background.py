@@ -33,7 +33,7 @@ def height_above_background(edges: Edges) -> tuple[Array, float]:
     axes = sum(size > 1 for size in volume.shape)
     cell = max(2, round((volume.size / (_CELLS * max(1, 3 * axes - 5))) ** (1 / axes)))
     cells = pool(volume, cell)
-    on_edges, steep = sample_places(edges.slope > 0.5 * edges.typical, _SAMPLES)
+    on_edges, steep = sample_places(edges.main, _SAMPLES)
     anywhere = np.arange(0, volume.size, stride(volume.size, _SAMPLES))
     places = np.concatenate([on_edges, anywhere])
     candidates = np.stack(list(_candidates(cells, 14 * edges.sigma / cell)))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, DataRange
-from ..chunked import as_image, check_chunkable, is_lazy
+from ..chunked import as_image, check_chunkable, extremes, is_lazy
 from ..errors import InputError, check_choice
 from ..execution import run, uses_backend
 from ..models import Model
@@ -43,7 +43,7 @@ METHODS: dict[str, Method] = {
 DEFAULT_METHOD = "adaptive"
 FOREGROUNDS = ("bright", "dark")
 
-_SCENES = {"adaptive": object_scene, "document": ink_scene}
+_SCENES = ("adaptive", "document")
 """The methods that tell objects from background, where the rest only split the levels in two."""
 _FEWEST_FOR_EDGES = 64
 _CHUNKABLE = [name for name in METHODS if name not in ("genetic", "fast-linking-scm")]
@@ -118,14 +118,26 @@ def segment(
     if low == high:
         return blank(stimulus)
     if method in _SCENES:
+        if _is_flicker(image, stimulus):
+            return blank(stimulus)
         # Two levels are a mask already, and a handful of pixels has no edges to speak of.
         at_ends = partial(_holds_only, low, high)
         two_levels = at_ends(sample(stimulus, 256)) and by_parts(at_ends, stimulus).all()
         if not two_levels and stimulus.size >= _FEWEST_FOR_EDGES:
-            return METHODS[method](np.subtract(1, stimulus, out=stimulus) if dark else stimulus, threads)
+            stimulus = np.subtract(1, stimulus, out=stimulus) if dark else stimulus
+            return adaptive(stimulus, threads, dark) if method == "adaptive" else document(stimulus, threads)
         method = "otsu"
     bright = METHODS[method](stimulus, threads)
     return delivered(~bright if dark else bright, bool)
+
+
+def _is_flicker(image: ArrayLike, stimulus: Any) -> bool:
+    """Whether whole counts stray by only one or two from a level, unlike a mask's, which start at 0 or 1."""
+    if stimulus.size < _FEWEST_FOR_EDGES or len(np.unique(sample(stimulus, 256))) > 3:
+        return False
+    pixels = as_image(image, "the image")
+    low, high = extremes(pixels)
+    return pixels.dtype.kind in "iu" and low > 1 and high - low <= 2
 
 
 def _holds_only(low: float, high: float, levels: Array) -> bool:
@@ -157,7 +169,8 @@ def preset_stimulus(
     if method not in _SCENES:
         raise InputError(f"{method} has a network of its own: use a preset with {' or '.join(_SCENES)}")
     stimulus = _stimulus(image, channel_axis, data_range)
-    scene = _SCENES[method](1 - stimulus if dark else stimulus) if np.ptp(span(stimulus)) else None
+    scene_of = partial(object_scene, dark=dark) if method == "adaptive" else ink_scene
+    scene = scene_of(1 - stimulus if dark else stimulus) if np.ptp(span(stimulus)) else None
     if scene is None:
         return local(np.zeros_like, stimulus)
     levels = local(np.clip, scene.height / 4, 0, 1)

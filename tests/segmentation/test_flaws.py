@@ -1,0 +1,110 @@
+"""What cameras, registration and denoisers add to a picture does not change its objects."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from scipy import ndimage
+from segmentation.phantoms import dice, spots
+
+import pulsefield as pf
+from pulsefield.segmentation.flaws import without_spikes
+
+
+def camera(light, seed=0):
+    return (np.random.default_rng(seed).poisson(light + 50) + 100).astype(np.uint16)
+
+
+def cells(light=200, **options):
+    image, truth = spots(noise=0, **options)
+    return camera(light * image), truth
+
+
+@pytest.mark.parametrize("level", [0, 4095, 65535])
+@pytest.mark.parametrize("count", [3, 60])
+def test_hot_and_dead_pixels_are_no_objects_and_hide_none(count, level):
+    image, truth = cells(count=3)
+    places = np.random.default_rng(1).choice(image.size, count, replace=False)
+    blank = camera(np.zeros(image.shape))
+    image.flat[places] = blank.flat[places[:3]] = level
+    assert dice(pf.segment(image), truth) > 0.93
+    assert not pf.segment(blank).any()
+
+
+def test_only_spikes_are_replaced_even_at_the_border():
+    volume = np.random.default_rng(0).normal(size=(2, 20, 23)).astype(np.float32)
+    volume[:, 0, 0] = volume[0, 7, 22] = volume[1, 19, 4] = 90
+    volume[0, 9, 9] = -90
+    mended = without_spikes(volume)
+    np.testing.assert_array_equal(mended != volume, abs(volume) == 90)
+    assert abs(mended).max() < 5
+
+
+@pytest.mark.parametrize("factor", [6, 20, 200])
+@pytest.mark.parametrize("light", [60, 250])
+def test_a_glaring_speck_is_one_more_object(light, factor):
+    image, truth = spots((256, 256), count=30, noise=0)
+    speck = np.hypot(*(np.indices(image.shape) - 100)) < 10
+    assert dice(pf.segment(camera(light * np.where(speck, factor, image))), truth | speck) > 0.85
+
+
+def test_the_texture_of_a_lone_object_is_no_crowd_of_dimmer_ones():
+    truth = np.hypot(*(np.indices((256, 256)) - 128)) < 70
+    texture = spots(truth.shape, 3, 400, 0)[0]
+    assert dice(pf.segment(camera(truth * (3000 + 400 * texture))), truth) > 0.97
+
+
+@pytest.mark.parametrize("foreground", ["bright", "dark"])
+@pytest.mark.parametrize("margin", [np.s_[:, :12], np.s_[-2:], np.s_[:, 115:]])
+def test_a_black_margin_is_no_part_of_the_scene(margin, foreground):
+    image, truth = cells(100)
+    image, blank = (image if foreground == "bright" else 1000 - image), camera(np.zeros(image.shape))
+    image[margin] = blank[margin] = truth[margin] = 0
+    assert dice(pf.segment(image, foreground=foreground), truth) > 0.9
+    assert not pf.segment(blank, foreground=foreground).any()
+
+
+def test_the_corners_of_a_turned_picture_and_the_margin_of_a_volume():
+    image, truth = (
+        ndimage.rotate(1.0 * a, 10, reshape=False, order=1, mode="grid-constant") for a in cells()
+    )
+    assert dice(pf.segment(image), truth > 0.5) > 0.9
+    volume, truth = cells(shape=(24, 64, 64), radius=6)
+    volume[:, :7] = truth[:, :7] = 0
+    assert dice(pf.segment(volume), truth) > 0.88
+
+
+@pytest.mark.parametrize("count", [15, 150])
+def test_a_black_background_is_no_margin(count):
+    image, truth = cells(count=count)
+    assert dice(pf.segment(image * truth), truth) > 0.95
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+@pytest.mark.parametrize("light", [0, 500])
+def test_a_denoised_blank_frame_is_empty(light, dtype):
+    assert not pf.segment(pf.denoise(camera(np.full((256, 256), light)).astype(dtype))).any()
+
+
+@pytest.mark.parametrize("deviation", [0.2, 0.3, 0.6])
+def test_rounding_makes_no_objects_but_labels_do(deviation):
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(160, 160)), 4)
+    assert not pf.segment(np.rint(150.3 + deviation * field / field.std()).astype(np.uint16)).any()
+    truth = spots()[1]
+    assert dice(pf.segment(truth * np.where(field > 0, 2, 3)), truth) > 0.9
+
+
+def test_faint_objects_get_more_smoothing():
+    image, truth = cells(25, shape=(256, 256), count=30)
+    assert dice(pf.segment(image), truth) > 0.9
+
+
+@pytest.mark.parametrize("foreground", ["bright", "dark"])
+def test_chunks_change_nothing(foreground):
+    image, truth = cells(count=25)
+    image[70:76, 70:76], image[[20, 49, 159], [30, 50, 99]] = 4000, 6000
+    image = image if foreground == "bright" else 7000 - image
+    image[:, :12] = truth[:, :12] = 0
+    mask = pf.segment(image, foreground=foreground)
+    assert dice(mask, truth) > 0.9
+    lazy = pf.segment(da.from_array(image, 50), foreground=foreground)
+    np.testing.assert_array_equal(lazy.compute(), mask)
