@@ -16,6 +16,7 @@ from ..parallel import thread_count
 from ..pictures import ChannelAxis
 from .book import FILTERS
 from .grain import read_grain
+from .hot import cool, hot_levels
 from .impulses import repair
 from .noise import Noise
 from .planes import levels, planes_of, unit, windows, with_planes
@@ -152,6 +153,12 @@ def _remove(
         found = _as_asked(survey(planes, *ends), noise)
         if found:
             out = repair(planes, out, found, ends, linking, threads)
+            marks = out != planes if mask is None else np.not_equal(out, planes, out=mask)
+    if noise == "auto" and not (found.salt or found.random) and high > (limits := hot_levels(out))[0].min():
+        before = out.copy() if found else planes
+        cooled = cool(before, out, limits, threads)
+        if count := int((cooled != before).sum()):
+            out, found = cooled, replace(found, hot=count)
             marks = out != planes if mask is None else np.not_equal(out, planes, out=mask)
     if noise in ("auto", "gaussian", "photon"):
         low, high = extremes(out) if found else (low, high)

@@ -38,6 +38,8 @@ class Noise:
     """The share replaced by any level."""
     grain: tuple[Grain, ...] = ()
     """One for each channel, or none."""
+    hot: int = 0
+    """The number of hot pixels."""
 
     def __bool__(self) -> bool:
         return bool(self.kinds)
@@ -49,7 +51,7 @@ class Noise:
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        """Those found among "salt-and-pepper", "random", "gaussian" and "photon"."""
+        """Those found among "salt-and-pepper", "random", "hot", "gaussian" and "photon"."""
         return tuple(self._phrases())
 
     def __str__(self) -> str:
@@ -62,6 +64,8 @@ class Noise:
             phrases["salt-and-pepper"] = f"{100 * (self.salt + self.pepper):.2g}% {name}"
         if self.random:
             phrases["random"] = f"{100 * self.random:.2g}% random impulses"
+        if self.hot:
+            phrases["hot"] = f"{self.hot} hot pixel{'s' * (self.hot > 1)}"
         if any(grain.gain for grain in self.grain):
             most = max(self.grain, key=lambda grain: grain.gain)
             phrases["photon"] = f"photon noise (sigma {_short(most.sigma)} at level {_short(most.level)})"

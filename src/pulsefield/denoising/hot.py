@@ -1,0 +1,56 @@
+"""Hot pixels: too few to count in a sample, but far brighter than the picture, and with no halo."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Array
+from .planes import Tile, map_tiles, windows
+
+_SAMPLES = 4000
+_SIGMAS = 30
+_TWIST = 3.3
+"""Nine in ten second differences of noise lie within this many sigmas."""
+_HALO = 0.04
+"""A lens gives the nearest pixels more than this share of a star's light, beyond what the corners get."""
+_TILES = {2: ((1024, 1024), (1, 1)), 3: ((16, 256, 256), (0, 1, 1))}
+_SIDES, _CORNERS = ((-1, 0), (1, 0), (0, -1), (0, 1)), ((-1, -1), (-1, 1), (1, -1), (1, 1))
+
+
+def hot_levels(planes: Array) -> Array:
+    """The level that a hot pixel passes in each plane, and by how much it passes its neighbours.
+
+    Both are infinite for a plane with no sensor noise, whose points are all true.
+    """
+    if min(planes.shape[-2:]) < 8:
+        return np.full((2, len(planes)), np.inf)
+    sample = windows(planes, 2, _SAMPLES).reshape(len(planes), -1, 4).astype(float)
+    # The second brightest of four is not hot.
+    bottom, top = np.quantile(np.sort(sample)[..., 2], [0.001, 0.999], axis=1)
+    twist = np.quantile(abs(sample[..., 0] - sample[..., 1] - sample[..., 2] + sample[..., 3]), 0.9, axis=1)
+    noisy = twist > np.maximum(0.002 * (top - bottom), planes.dtype.kind != "f")
+    rise = np.maximum(top - bottom, _SIGMAS * twist / _TWIST)
+    return np.where(noisy, [top + rise, rise], np.inf)
+
+
+def cool(planes: Array, out: Array, limits: Array, threads: int | None) -> Array:
+    """`planes` with a neighbour's level in each hot pixel. In memory they are written into `out`."""
+
+    def work(tile: Tile, window: Array) -> Array:
+        limit, rise = limits[:, tile.core[0].start]
+        places = np.nonzero(window > limit)
+        mirrored = np.pad(window, [(0, 0)] * (window.ndim - 2) + [(1, 1)] * 2, "reflect")
+        *slices, y, x = places
+        ring = np.array([mirrored[(*slices, y + 1 + dy, x + 1 + dx)] for dy, dx in _SIDES + _CORNERS])
+        # Ranks leave out the brightest neighbour, which may be hot too.
+        sides, corners = np.sort(ring[:4], axis=0)[1:3], np.sort(ring[4:], axis=0)[1:3]
+        near, far = sides.mean(axis=0, dtype=float), corners.mean(axis=0, dtype=float)
+        excess = window[places] - near
+        hot = (excess > rise) & (abs(near - far) < _HALO * excess) & (near < limit)
+        hot &= np.sort(ring, axis=0)[-2] - near < 3 * _HALO * excess
+        cooled = window.copy()
+        cooled[tuple(axis[hot] for axis in places)] = sides[0, hot]
+        return cooled[tile.inner]
+
+    sides, halos = _TILES[planes.ndim - 1]
+    return map_tiles(work, planes, out, (1, *sides), (0, *halos), threads)
