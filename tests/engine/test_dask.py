@@ -32,7 +32,11 @@ def computed(result):
 
 
 def assert_as_in_memory(model, stimulus, chunks, steps, record=EVERYTHING, **options):
-    lazy = [da.from_array(s, chunks) for s in stimulus] if isinstance(stimulus, list) else da.from_array(stimulus, chunks)
+    lazy = (
+        [da.from_array(s, chunks) for s in stimulus]
+        if isinstance(stimulus, list)
+        else da.from_array(stimulus, chunks)
+    )
     result = pf.run(model, lazy, steps, record, **options)
     assert_same(computed(result), pf.run(model, stimulus, steps, record, **options))
 

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from networks import EVERYTHING, assert_matches_numpy, assert_same, each_model, noise
@@ -100,3 +103,18 @@ def test_progress_rises_to_one():
     pf.run(PCNN(), noise((64, 64)), 1000, progress=shares.append)
     assert shares == sorted(shares)
     assert shares[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("options", [{}, {"fast_linking": True}, {"backend": "numpy"}, {"fire_once": True}])
+def test_a_run_lets_go_of_its_arrays_without_the_garbage_collector(options):
+    model = pf.models.Simplified()
+    pf.run(model, IMAGE, **options)  # compiling makes cycles of its own
+    stimulus = IMAGE.copy()
+    gc.disable()
+    try:
+        count = pf.run(model, stimulus, **options).count
+        watched = weakref.ref(stimulus), weakref.ref(count.base)
+        del stimulus, count
+        assert [reference() for reference in watched] == [None, None]
+    finally:
+        gc.enable()

@@ -122,7 +122,9 @@ class Result:
         return f"Result({type(self.model).__name__}, steps={self.steps}, recorded={recorded})"
 
     def _repr_png_(self) -> bytes | None:
-        shown = {name: vars(self)[name] for name in ("count", "first", "series") if name in vars(self)}
+        shown: dict[str, Any] = {
+            name: vars(self)[name] for name in ("count", "first", "series") if name in vars(self)
+        }
         if shown:
             return notebook.panels(shown)
         whole = vars(self).get("state", vars(self).get("pulses"))

@@ -37,17 +37,17 @@ def _weight_groups(data: bytes, shape: tuple[int, ...]) -> tuple[tuple[float, ..
 
 def group_sum(group: Sequence[Offset], read: Callable[[Offset], T], add: Callable[[T, T], T]) -> T:
     """The sum of `read(offset)` over one group."""
-
-    def paired(offsets: list[Offset], axis: int) -> T:
-        if len(offsets) == 1:
-            return read(offsets[0])
-        sides = [o for o in offsets if o[axis] < 0], [o for o in offsets if o[axis] >= 0]
-        return reduce(add, (paired(side, axis + 1) for side in sides if side))
-
     mirror_images = defaultdict(list)
     for offset in group:
         mirror_images[tuple(map(abs, offset))].append(offset)
-    return reduce(add, (paired(mirror_images[key], 0) for key in sorted(mirror_images)))
+    return reduce(add, (_paired(mirror_images[key], 0, read, add) for key in sorted(mirror_images)))
+
+
+def _paired(offsets: list[Offset], axis: int, read: Callable[[Offset], T], add: Callable[[T, T], T]) -> T:
+    if len(offsets) == 1:
+        return read(offsets[0])
+    sides = [o for o in offsets if o[axis] < 0], [o for o in offsets if o[axis] >= 0]
+    return reduce(add, (_paired(side, axis + 1, read, add) for side in sides if side))
 
 
 def as_volume(values: Offset, fill: int) -> tuple[int, int, int]:

@@ -95,18 +95,17 @@ class Stimulus:
 
     def with_parameters_inward(self, model: Model) -> Model:
         """The model with every per-pixel parameter laid out like the stimulus."""
-
-        def inward(value: Any, name: str) -> Any:
-            if isinstance(value, tuple):
-                return tuple(inward(item, name) for item in value)
-            return self.inward(value, f"parameter {name}") if isinstance(value, np.ndarray) else value
-
         arrays = {
-            name: inward(value, name)
+            name: self._parameter_inward(value, name)
             for name, value in model.parameters.items()
             if isinstance(value, np.ndarray | tuple) and model.is_numeric(name)
         }
         return model.replace(**arrays) if arrays else model
+
+    def _parameter_inward(self, value: Any, name: str) -> Any:
+        if isinstance(value, tuple):
+            return tuple(self._parameter_inward(item, name) for item in value)
+        return self.inward(value, f"parameter {name}") if isinstance(value, np.ndarray) else value
 
 
 def _channels(model: Model, values: Any) -> list[Any]:

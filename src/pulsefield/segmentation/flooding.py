@@ -7,8 +7,6 @@ then reports one that it lacked.
 
 from __future__ import annotations
 
-import gc
-import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -22,7 +20,6 @@ from .fields import Field, job
 _MARGINS = {1: 256, 2: 48, 3: 6}
 _CERTAIN = 1e30
 """A height and a slope at which any neuron fires."""
-_waves = itertools.count()
 
 Wave = Callable[[Array, Array], Array]
 """From height and slope to the neurons that fire."""
@@ -96,7 +93,4 @@ def _spread(
     for place, fired in known:
         height[place][fired] = slope[place][fired] = _CERTAIN
     fired = wave(height, slope)
-    # A run leaves its stimuli in a reference cycle, and Python's collector counts objects, not bytes.
-    if next(_waves) % (1 + 2**24 // height.size) == 0:
-        gc.collect()
     return finish([fired[place].copy() for place in wanted])
