@@ -106,14 +106,17 @@ def killer(marker):
 def test_a_cluster_of_two_processes_even_when_one_is_killed(tmp_path):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     stimulus, marker = noise((50, 70)), str(tmp_path / "killed")
-    with LocalCluster(local_directory=tmp_path, **options) as cluster, Client(cluster) as client:
-        with dask.config.set(scheduler=client):
-            assert_as_in_memory(PCNN(), stimulus, UNEVEN, 30)
-            assert_as_in_memory(SCM(), stimulus, UNEVEN, 2, fast_linking=True)
+    with (
+        LocalCluster(local_directory=tmp_path, **options) as cluster,
+        Client(cluster) as client,
+        dask.config.set(scheduler=client),
+    ):
+        assert_as_in_memory(PCNN(), stimulus, UNEVEN, 30)
+        assert_as_in_memory(SCM(), stimulus, UNEVEN, 2, fast_linking=True)
 
-            lazy = da.from_array(stimulus, UNEVEN)
-            midway = pf.run(PCNN(), lazy, 16, "state").state
-            midway.variables["e"] = midway["e"].map_blocks(killer(marker), meta=stimulus[:0, :0])
-            count = pf.run(PCNN(), lazy, 14, "count", state=midway).count.compute()
+        lazy = da.from_array(stimulus, UNEVEN)
+        midway = pf.run(PCNN(), lazy, 16, "state").state
+        midway.variables["e"] = midway["e"].map_blocks(killer(marker), meta=stimulus[:0, :0])
+        count = pf.run(PCNN(), lazy, 14, "count", state=midway).count.compute()
     assert Path(marker).exists()
     np.testing.assert_array_equal(count, pf.run(PCNN(), stimulus, 30).count)

@@ -35,7 +35,8 @@ def by_cells(work: Callable[..., Array], cell: Sequence[int], *images: Any) -> A
     grid = [-(-size // side) for size, side in zip(images[0].shape, cell, strict=True)]
     out = np.empty((*parts[0].shape[: -len(grid)], *grid), parts[0].dtype)
     for box, part in zip(tiles, parts, strict=True):
-        out[..., *cells_of(box, cell)] = part
+        cells: Any = (..., *cells_of(box, cell))
+        out[cells] = part
     return out
 
 

@@ -31,7 +31,7 @@ class Geometry(NamedTuple):
     steps: int
     """The most in one launch."""
     staged: bool
-    """Whether neighbours are read from shared memory. If not, they come from the card's, one step a launch."""
+    """Whether neighbours come from shared memory, rather than from the card's at one step a launch."""
 
     @property
     def tile(self) -> Triple:

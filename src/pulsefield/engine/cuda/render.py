@@ -62,7 +62,8 @@ class Kernel:
         for axis, name in reversed(list(enumerate("zyx"))):
             yield f"halo_{name} = steps * {shape.halo(1)[axis]}"
             yield f"own_{name} = cuda.threadIdx.{name}" + f" * {shape.cells}" * (name == "z")
-            yield f"{name} = block % tiles[{axis}] * ({shape.tile[axis]} - 2 * halo_{name}) - halo_{name} + own_{name}"
+            interior = f"({shape.tile[axis]} - 2 * halo_{name})"
+            yield f"{name} = block % tiles[{axis}] * {interior} - halo_{name} + own_{name}"
             yield f"block = block // tiles[{axis}]"
         yield f"image, at_y, at_x = block, fold(y, size[1], {border}), fold(x, size[2], {border})"
         for cell in self.cells:
@@ -98,7 +99,8 @@ class Kernel:
                 yield f"t{index}_{cell} = {value}"
             for name, index in updates.items():
                 yield f"{self.names[name]}_{cell} = t{index}_{cell}"
-            yield f"history_{cell} = uint32(history_{cell} | cuda.selp({self.names[PULSE]}_{cell}, bit, uint32(0)))"
+            pulse = f"cuda.selp({self.names[PULSE]}_{cell}, bit, uint32(0))"
+            yield f"history_{cell} = uint32(history_{cell} | {pulse})"
         if numbers := [self.names[name] for name in updates if name not in BOOLEANS]:
             yield f"if (steps_before + step + 1) % {FLUSH_PERIOD} == 0:"
             level = f"real({flush_level(self.graph.dtype)!r})"
@@ -204,7 +206,8 @@ class Kernel:
             if "count" in self.record:
                 yield f"write(out_count, index, {earlier.format('count')} + cuda.popc(history_{cell}))"
             if "first" in self.record:
-                yield f"write(out_first, index, first_pulse({earlier.format('first')}, history_{cell}, steps_before))"
+                first = f"first_pulse({earlier.format('first')}, history_{cell}, steps_before)"
+                yield f"write(out_first, index, {first})"
             if "pulses" in self.record:
                 yield f"write(out_history, index, history_{cell})"
         if "series" in self.record:
