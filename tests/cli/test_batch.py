@@ -123,4 +123,5 @@ def test_time_points_and_channels_are_kept_apart(cli, picture):
 
 
 def test_help_names_every_method(cli):
-    assert all(method in cli("segment --help").out for method in METHODS)
+    unwrapped = "".join(cli("segment --help").out.split())  # lines may break at a hyphen
+    assert all(method in unwrapped for method in METHODS)
