@@ -49,3 +49,16 @@ def test_the_books_method_and_bad_options(cli):
     write_image("a.png", salted(CAMERA, 0.1))
     assert "filtered by pcnn-median; repaired" in cli("denoise a.png -o b.png --method pcnn-median").out
     assert cli("denoise a.png -o c.png --noise pink").failed_with("unknown noise")
+
+
+def test_every_channel_is_denoised_and_kept(cli):
+    stack = np.random.default_rng(0).poisson(100, (2, 3, 4, 40, 40)).astype(np.uint16)
+    stack[:, 1, :, 9, 9] = 65535
+    write_image("stack.tif", Image(stack, "TCZYX", spacing=(0.003, 0.001, 0.001)))
+    assert "channel 1: found 4 hot pixels" in cli("denoise stack.tif -o out --mask --sheet").out
+    result = read_image("out/stack-denoised.tif")
+    assert result.axes == "TCZYX" and np.allclose(result.spacing, (0.003, 0.001, 0.001))
+    assert np.array_equal(read_image("out/stack-mask.tif").pixels > 0, stack == 65535)
+    assert cli("denoise stack.tif -o one.tif --channel 2").status == 0
+    assert np.array_equal(result.pixels[:, 2], read_image("one.tif").pixels)
+    assert result.pixels.std() < 5

@@ -51,3 +51,25 @@ def test_bad_options(cli):
     assert cli("enhance a.png -o b.png --strength 3").failed_with("from 0 to 2")
     assert cli("enhance a.png -o b.png --range 9 1").failed_with("(black, white)")
     assert not Path("b.png").exists()
+
+
+def test_white_is_inferred_and_printed(cli):
+    grey = data.camera()[::4, ::4]
+    write_image("fine12.tif", grey * np.uint16(16))
+    write_image("dark255.tif", (grey // 5).astype(np.float32))
+    write_image("dark16.tif", grey * np.uint16(257) // 8)
+    for name, white in (("fine12", 4095), ("dark255", 255), ("dark16", 65535)):
+        assert f"white is {white} (inferred" in cli(f"enhance {name}.tif -o {name}-out.tif").out
+        assert 0.4 < read_image(f"{name}-out.tif").pixels.mean() / white < 0.6
+    assert np.array_equal(read_image("fine12-out.tif").pixels, grey * np.uint16(16))
+
+
+def test_every_channel_is_lifted_and_kept(cli):
+    stack = np.stack([[DARK[..., 0], PHOTO[..., 0]], [DARK[..., 0] // 2, PHOTO[..., 0]]])
+    write_image("stack.tif", Image(stack, "TCYX", spacing=(0.002, 0.002)))
+    assert "channel 1: nothing to lift" in cli("enhance stack.tif -o all.tif --sheet").out
+    result = read_image("all.tif")
+    assert result.axes == "TCYX" and np.allclose(result.spacing, 0.002)
+    for channel in range(2):
+        assert cli(f"enhance stack.tif -o {channel}.tif --channel {channel}").status == 0
+        assert np.array_equal(result.pixels[:, channel], read_image(f"{channel}.tif").pixels)

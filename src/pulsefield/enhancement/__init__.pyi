@@ -1,4 +1,5 @@
 from .book import time_matrix as time_matrix
+from .depth import likely_range as likely_range
 from .methods import DEFAULT_METHOD as DEFAULT_METHOD
 from .methods import LIT_METHODS as LIT_METHODS
 from .methods import METHODS as METHODS

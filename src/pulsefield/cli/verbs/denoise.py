@@ -41,8 +41,10 @@ def command(
 
     Example: pulsefield denoise noisy.tif -o clean.tif --mask --sheet
     """
-    from ...denoising import DEFAULT_METHOD, check_options, restore
-    from ...io.frames import Frames, extremes
+    import numpy as np
+
+    from ...denoising import DEFAULT_METHOD, Denoised, check_options, restore
+    from ...io.frames import extremes
     from ...pictures import shared_range
     from .. import comparison
 
@@ -50,40 +52,43 @@ def command(
     check_options(noise, method)
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
-        frames = Frames(io.read_image(item.source, lazy="auto"), channel)
-        path = comparison.claim_result(item, frames, "denoised")
-        mask_path = item.extra("mask", io.lossless_suffix(frames.blank(bool, colour=True))) if mask else None
+        channels = comparison.Channels(io.read_image(item.source, lazy="auto"), channel)
+        path = item.image_output("denoised", channels.blank())
+        mask_path = item.extra("mask", io.lossless_suffix(channels.blank(bool))) if mask else None
         sheet_path = item.extra("sheet", ".png") if sheet else None
-        # Black and white of a single frame are its own extremes, or 0 and 1 under unclipped grain.
-        ends = shared_range(extremes(frames.pixels)) if len(frames) > 1 else None
-        results = []
-        for pixels in frames.pixels:
-            results.append(
-                restore(
-                    pixels,
-                    noise,
-                    method,
-                    channel_axis=frames.channel_axis,
-                    data_range=ends,
-                    threads=item.threads,
-                )
-            )
-            item.progress(len(results) / len(frames))
-        images = {path: frames.join(result.image for result in results)}
+        results: list[list[Denoised]] = []
+        views = []
+        for frames in channels.frames:
+            # Black and white of a single frame are its own extremes, or 0 and 1 under unclipped grain.
+            ends = shared_range(extremes(frames.pixels)) if len(frames) > 1 else None
+            scale: dict[str, Any] = {"channel_axis": frames.channel_axis, "data_range": ends}
+            own = []
+            for pixels in frames.pixels:
+                own.append(restore(pixels, noise, method, threads=item.threads, **scale))
+                item.progress((len(results) + len(own) / len(frames)) / len(channels.frames))
+            results.append(own)
+            if sheet:
+                versions = {"before": frames.pixels[0], "after": own[0].image, "impulses": own[0].mask}
+                views.append({name: comparison.views_of(frames, shown) for name, shown in versions.items()})
+        images = {path: channels.join([[result.image for result in own] for own in results])}
         if mask_path:
-            images[mask_path] = frames.join(result.mask for result in results)
-        first = results[0]
-        versions = {"before": frames.pixels[0], "after": first.image, "impulses": first.mask} if sheet else {}
-        views = {caption: comparison.views_of(frames, pixels) for caption, pixels in versions.items()}
-        repaired, views = io.write_images(images, [[r.mask.sum() for r in results], views], force=force)
+            images[mask_path] = channels.join([[result.mask for result in own] for own in results])
+        counts = [[result.mask.sum() for result in own] for own in results]
+        repaired, views = io.write_images(images, [counts, views], force=force)
         if sheet_path:
-            if not repaired[0]:
-                del views["impulses"]
-            io.write_image(sheet_path, comparison.sheet(views, shared_range(views["after"])), force=force)
-        share = int(sum(repaired)) / (first.mask.size * len(results))
-        found = [result.noise for result in results if result.noise is not None]
-        facts = {"method": method, "repaired_share": share, "noise": [_facts(each) for each in found]}
-        return _summary(found, method, share), facts
+            if not any(own[0] for own in repaired):
+                views = [{name: own[name] for name in ("before", "after")} for own in views]
+            sheets = [comparison.sheet(own, shared_range(own["after"])) for own in views]
+            io.write_image(sheet_path, np.vstack(sheets), force=force)
+        shares = [int(sum(own)) / (results[0][0].mask.size * len(own)) for own in repaired]
+        found = [[result.noise for result in own if result.noise is not None] for own in results]
+        facts = {
+            "method": method,
+            "repaired_share": sum(shares) / len(shares),
+            "noise": [_facts(each) for own in found for each in own],
+        }
+        words = [_summary(own, method, share) for own, share in zip(found, shares, strict=True)]
+        return channels.summary(words), facts
 
     run_batch(work, inputs, output, force=force, as_json=as_json)
 
@@ -104,4 +109,4 @@ def _summary(found: list[Any], method: str, share: float) -> str:
         words = f"found {noisy[0]}"
         if len(found) > 1:
             words += f" in the first of {len(noisy)} noisy time points"
-    return f"{words}; repaired {share:.1%} of the pixels" if share else words
+    return f"{words}; repaired {share:.1%} of the pixels" if share >= 0.0005 else words

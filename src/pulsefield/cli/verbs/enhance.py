@@ -29,7 +29,7 @@ def command(
     ] = None,
     levels: Annotated[
         tuple[float, float] | None,
-        Option("--range", metavar="BLACK WHITE", help="By default, from the file's bit depth."),
+        Option("--range", metavar="BLACK WHITE", help="By default, from the file's depth or values."),
     ] = None,
     sheet: Annotated[bool, Option("--sheet", help="Also save a before-and-after sheet.")] = False,
     channel: Channel = None,
@@ -41,46 +41,67 @@ def command(
 
     Example: pulsefield enhance night.jpg -o bright.png --sheet
     """
-    from ...enhancement import DEFAULT_METHOD, LIT_METHODS, check_options, enhance, level_range, meter
-    from ...io.frames import Frames
+    import numpy as np
+
+    from ...arrays import Array
+    from ...enhancement import (
+        DEFAULT_METHOD,
+        LIT_METHODS,
+        check_options,
+        enhance,
+        level_range,
+        likely_range,
+        meter,
+    )
     from .. import comparison
 
     method = method or DEFAULT_METHOD
     check_options(method, strength)
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
-        frames = Frames(io.read_image(item.source, lazy="auto"), channel)
-        path = comparison.claim_result(item, frames, "enhanced")
+        channels = comparison.Channels(io.read_image(item.source, lazy="auto"), channel)
+        path = item.image_output("enhanced", channels.blank())
         sheet_path = item.extra("sheet", ".png") if sheet else None
-        ranges = [level_range(pixels, levels or frames.image.white) for pixels in frames.pixels]
-        black, white = min(low for low, _ in ranges), max(high for _, high in ranges)
-        scale: dict[str, Any] = {"channel_axis": frames.channel_axis, "data_range": (black, white)}
-        metered = frames.pixels[:: len(frames) // _METERED_FRAMES + 1]
-        exposure = meter(metered, **scale) if method in LIT_METHODS else None
-        result = frames.map(
-            lambda pixels: enhance(
-                pixels, method, strength, exposure=exposure, threads=item.threads, **scale
-            ),
-            item.progress,
+        every, stated = (
+            [p for frames in channels.frames for p in frames.pixels],
+            levels or channels.image.white,
         )
-        lifted = result.pixels[0] if "T" in result.axes else result.pixels
-        versions = {"before": frames.pixels[0], "after": lifted} if sheet else {}
-        views = {caption: comparison.views_of(frames, pixels) for caption, pixels in versions.items()}
-        means = [[pixels.mean(dtype=float) for pixels in stack] for stack in (frames.pixels, [result.pixels])]
-        means, views = io.write_images({path: result}, [means, views], force=force)
+        black, white = level_range(every[0], stated) if stated else likely_range(every)
+        results: list[list[Array]] = []
+        views, means, idle = [], [], []
+        for frames in channels.frames:
+            scale: dict[str, Any] = {"channel_axis": frames.channel_axis, "data_range": (black, white)}
+            metered = frames.pixels[:: len(frames) // _METERED_FRAMES + 1]
+            exposure = meter(metered, **scale) if method in LIT_METHODS else None
+            own = []
+            for pixels in frames.pixels:
+                own.append(
+                    enhance(pixels, method, strength, exposure=exposure, threads=item.threads, **scale)
+                )
+                item.progress((len(results) + len(own) / len(frames)) / len(channels.frames))
+            results.append(own)
+            idle.append(exposure is not None and not exposure)
+            means.append([[pixels.mean(dtype=float) for pixels in stack] for stack in (frames.pixels, own)])
+            if sheet:
+                versions = {"before": frames.pixels[0], "after": own[0]}
+                views.append({name: comparison.views_of(frames, shown) for name, shown in versions.items()})
+        means, views = io.write_images({path: channels.join(results)}, [means, views], force=force)
         if sheet_path:
-            io.write_image(sheet_path, comparison.sheet(views, (black, white)), force=force)
-        before, after = ((float(sum(each)) / len(each) - black) / (white - black) for each in means)
-        words = f"mean level {before:.0%} -> {after:.0%} of white ({white:g})"
-        if exposure is not None and not exposure:
-            words = "nothing to lift, so nothing changed"
+            sheets = [comparison.sheet(own, (black, white)) for own in views]
+            io.write_image(sheet_path, np.vstack(sheets), force=force)
+        shares = (np.mean(means, axis=2) - black) / (white - black)
+        words = [
+            "nothing to lift, so nothing changed" if same else f"mean level {before:.0%} -> {after:.0%}"
+            for same, (before, after) in zip(idle, shares, strict=True)
+        ]
+        guessed = not stated and every[0].itemsize > 1
         facts = {
             "method": method,
             "strength": strength,
             "range": [black, white],
-            "mean_before": before,
-            "mean_after": after,
+            "mean_before": float(shares[:, 0].mean()),
+            "mean_after": float(shares[:, 1].mean()),
         }
-        return words, facts
+        return f"{channels.summary(words)}; white is {white:g}" + " (inferred: see --range)" * guessed, facts
 
     run_batch(work, inputs, output, force=force, as_json=as_json)
