@@ -190,7 +190,12 @@ def test_bad_images_are_refused(task):
 
 
 def test_a_cluster_of_two_processes(tmp_path):
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     image = spoiled(data.coins()[:150], 10) // 4
     with LocalCluster(local_directory=tmp_path, **options) as cluster, Client(cluster):
         for task in (pf.segment, pf.denoise, pf.enhance, lambda x: pf.fuse([x, x[::-1]])):

@@ -67,6 +67,10 @@ def test_global_schedules(options):
     assert_as_in_memory(SCM(), 0.3 + 0.7 * noise((20, 40)), (20, 17), steps, **options)
 
 
+def test_integers_are_scaled_in_each_chunk():
+    assert_as_in_memory(PCNN(), (noise((50, 70)) * 4000).astype(np.uint16), UNEVEN, 12, data_range=4095)
+
+
 def test_a_wave_crosses_every_chunk_in_one_step():
     line = np.full(100, 0.5, np.float32)
     line[0] = 1
@@ -104,7 +108,12 @@ def killer(marker):
 
 
 def test_a_cluster_of_two_processes_even_when_one_is_killed(tmp_path):
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     stimulus, marker = noise((50, 70)), str(tmp_path / "killed")
     with (
         LocalCluster(local_directory=tmp_path, **options) as cluster,

@@ -109,13 +109,18 @@ class Recording:
         if (self._until_fired or self.preset.options.get("fast_linking")) and not item.on_cluster:
             _check_room(math.prod(shape) * len(frames))
         records = self._records(math.prod(shape), shown=True) - ({"pulses"} - paths.keys())
+        # Grey levels that need no clipping go in as they are, so that waiting chunks stay small.
+        as_stored = len(channels) == 1 and stated is None and frames.channel_axis is None
+        scale: dict[str, Any] = {"data_range": frames.stimulus_range()} if as_stored else {}
         for time in range(len(frames)):
-            stimuli = [each.stimulus(time, stated) for each in channels]
-            results.append(self._run(item, stimuli, records))
+            stimuli = [each.pixels[time] if as_stored else each.stimulus(time, stated) for each in channels]
+            results.append(self._run(item, stimuli, records, **scale))
             if time == 0 and paths.keys() & {"sheet", "animation"}:
                 # Only the chunks around the centre are run for it.
                 steps = min(results[0].steps, SHEET_STEPS)
-                start = self._run(item, stimuli, {"pulses"}, results[0].model, steps=steps, until_fired=False)
+                start = self._run(
+                    item, stimuli, {"pulses"}, results[0].model, steps=steps, until_fired=False, **scale
+                )
                 shown["pulses"] = start.pulses[(slice(None), *centre(shape, frames.axes, SCREEN_SIDE))]
         for name in ("count", "first") * ("pictures" in self.save):
             shown[name] = overview(getattr(results[0], name), frames.axes, _MAP_SIDE)
@@ -204,7 +209,7 @@ class Recording:
         self, item: Item, stimuli: list[Array], records: set[str], model: Model | None = None, **changes: Any
     ) -> Result:
         model = model or self.preset.model
-        changes |= {"data_range": None, "backend": self.backend, "threads": item.threads}
+        changes = {"data_range": None, "backend": self.backend, "threads": item.threads} | changes
         stimulus = stimuli[0] if model.channels == 1 else stimuli
         with own_code(self.model_name):
             return run(model, stimulus, record=records, **self.preset.options | changes)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from .job import Backend, Job, Outcome
 from .passes import by_passes
 from .results import State
 from .rounds import in_rounds
+from .stimulus import Unscaled
 from .windows import interior_of
 
 Chunks = tuple[tuple[int, ...], ...]
@@ -25,7 +27,18 @@ HALO_SHARE = 8
 """A halo is at most this many times thinner than a chunk, which bounds the work done twice."""
 
 
-def advance(job: Job, chunks: Chunks, backend: Backend) -> Outcome:
+@dataclass(frozen=True)
+class _Window:
+    """Stands in a job for one of the arrays that a chunk is given."""
+
+    index: int
+    scale: Callable[[Array], Array] | None
+
+    def among(self, windows: tuple[Array, ...]) -> Array:
+        return windows[self.index] if self.scale is None else self.scale(windows[self.index])
+
+
+def advance(job: Job, chunks: Chunks, backend: Backend, unscaled: Unscaled) -> Outcome:
     """The outcome as Dask arrays, with the pulses unpacked. `backend` runs each chunk."""
     reach = (0, *job.graph.reach)
     if job.shape[0] == 1:  # perhaps one image of a batch
@@ -36,13 +49,15 @@ def advance(job: Job, chunks: Chunks, backend: Backend) -> Outcome:
     eager = job.until_fired or job.graph.spark is not None
 
     def local(piece: Job) -> Outcome:
-        return in_rounds(piece, length, partial(_round, chunks=chunks, backend=backend, eager=eager))
+        return in_rounds(
+            piece, length, partial(_round, chunks=chunks, backend=backend, unscaled=unscaled, eager=eager)
+        )
 
     outcome = local(job) if job.graph.spark is None else by_passes(job, local)
     return outcome._replace(series=da.asarray(outcome.series))
 
 
-def _round(job: Job, chunks: Chunks, backend: Backend, eager: bool) -> Outcome:
+def _round(job: Job, chunks: Chunks, backend: Backend, unscaled: Unscaled, eager: bool) -> Outcome:
     halos = [0, *(job.steps * r for r in job.graph.reach)]
     chunks = tuple(
         ensure_minimum_chunksize(halo, sizes) if sum(sizes) > halo else (sum(sizes),)
@@ -57,9 +72,10 @@ def _round(job: Job, chunks: Chunks, backend: Backend, eager: bool) -> Outcome:
         """Arrays go to the chunks as arguments, and leave their place among those in the job."""
         if isinstance(values, np.ndarray) and values.size == 1:
             return values
+        values, scale = unscaled.get(id(values), (values, None))
         whole = da.broadcast_to(da.asarray(values), job.shape).rechunk(chunks)
         windows.append(overlap(whole, depth, boundary, allow_rechunk=False))
-        return len(windows) - 1
+        return _Window(len(windows) - 1, scale)
 
     template = replace(job.map(placed), threads=1, progress=None)
     if not windows:  # a stimulus that the model never reads must still give the chunks their shape
@@ -106,7 +122,7 @@ def _advance_chunk(
         slice(start, start + lengths[index])
         for start, lengths, index in zip(starts, sizes, block_id, strict=True)
     )
-    job = job.map(lambda place: windows[place] if isinstance(place, int) else place)
+    job = job.map(lambda place: place.among(windows) if isinstance(place, _Window) else place)
     return interior_of(replace(job, shape=windows[0].shape), interior, backend), sizes[-1][block_id[-1]]
 
 

@@ -150,7 +150,10 @@ def _backend(name: str, stimulus: Stimulus) -> Backend:
     if not stimulus.lazy:
         return advance
     return partial(
-        import_module(".dask_backend", __package__).advance, chunks=stimulus.chunks, backend=advance
+        import_module(".dask_backend", __package__).advance,
+        chunks=stimulus.chunks,
+        backend=advance,
+        unscaled=stimulus.unscaled,
     )
 
 

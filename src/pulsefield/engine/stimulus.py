@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,9 @@ from ..errors import InputError
 from ..models import Model
 from .places import is_lazy, is_on_gpu, on_host
 from .results import Pulses
+
+Unscaled = dict[int, tuple[Array, Callable[[Array], Array]]]
+"""By the id of a lazy channel: its values as given, and how to scale a piece of them."""
 
 
 class Stimulus:
@@ -39,6 +44,12 @@ class Stimulus:
         self.channels = [self.inward(c.astype(self.dtype, copy=False), "the stimulus") for c in channels]
         self.shape: tuple[int, ...] = self.channels[0].shape
         self.chunks: Any = next((c.chunks for c in self.channels if is_lazy(c)), None)  # type: ignore[attr-defined]
+        # Chunks wait in memory for their neighbours' halos, and as integers they are much smaller.
+        self.unscaled: Unscaled = {
+            id(channel): (self.inward(values, "the stimulus"), partial(_scaled, data_range=data_range))
+            for channel, values in zip(self.channels, given, strict=True)
+            if is_lazy(values) and values.dtype.kind in "iu" and self.dtype == np.float32
+        }
 
     def inward(self, array: Array, what: str) -> Array:
         """A per-pixel array, batch first. With fewer axes than the stimulus it serves every image."""

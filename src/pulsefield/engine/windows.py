@@ -20,7 +20,7 @@ def interior_of(job: Job, interior: tuple[slice, ...], backend: Backend) -> Outc
     state, _, pulses = backend(replace(job, record=record, progress=None))
 
     def crop(values: Array) -> Array:
-        return np.ascontiguousarray(on_host(values[interior]))
+        return on_host(values[interior])
 
     count, first = (
         crop(getattr(state, name)) if name in record else np.zeros((1,) * len(interior), np.int32)
