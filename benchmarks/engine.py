@@ -1,6 +1,6 @@
 """The engine beside hand-written SciPy loops and other packages. Every figure is a ratio within one run.
 
-python benchmarks/engine.py [standard] [models] [shapes] [scaling] [memory] [packages]
+python benchmarks/engine.py [standard] [chunks] [models] [shapes] [scaling] [memory] [packages]
 
 `packages` needs `pip install pcnn pulse-coupled-nn`.
 """
@@ -63,6 +63,21 @@ def standard():
         for n, backend, threads in cases
     )
     print_table(["Image", "Back end", "Threads", *SPEED_COLUMNS], rows)
+
+
+def chunks():
+    import dask
+    import dask.array as da
+
+    s = (picture(8192, 8192) * 255).astype(np.uint8)
+    lazy = da.from_array(s, 2048, name=False)
+    times = best_seconds(
+        lambda: pf.run(PCNN(), s, STEPS, "count").count.max(),
+        lambda: dask.compute(pf.run(PCNN(), lazy, STEPS, "count").count.max()),
+        repeats=3,
+    )
+    rates = (f"{s.size * STEPS / time / 1e9:.2g}" for time in times)
+    print_table(["8192x8192", SPEED_COLUMNS[0]], zip(("In memory", "Dask threads"), rates, strict=True))
 
 
 def models():
@@ -139,7 +154,7 @@ def packages():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (standard, models, shapes, scaling, memory, packages)}
+    parts = {part.__name__: part for part in (standard, chunks, models, shapes, scaling, memory, packages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=" ".join(parts))
     for name in parser.parse_args().parts or list(parts)[:-1]:
