@@ -24,10 +24,12 @@ from pulsefield.models import PCNN, Simplified
 STEPS = 40
 SPEED_COLUMNS = ["Billion updates a second", "Times the SciPy loop"]
 MEMORY_SCRIPT = """
-import resource, numpy as np, pulsefield as pf
+import numpy as np, pulsefield as pf
 s = np.random.default_rng(0).random((6000, 8400), np.float32)
 count = pf.run(pf.models.PCNN(), s, 40, "count").count
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / (s.nbytes + count.nbytes))
+# Linux only. getrusage would count the parent's peak too.
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(int(peak.split()[1]) * 1024 / (s.nbytes + count.nbytes))
 """
 
 
