@@ -80,3 +80,16 @@ def test_metadata_must_fit_the_pixels(fields):
 )
 def test_lossless_suffix(image, suffix):
     assert lossless_suffix(image) == suffix
+
+
+def test_the_lossless_suffix_keeps_a_pixel_size(tmp_path):
+    image = Image(np.ones((4, 5), np.uint16), spacing=(0.002, 0.002))
+    path = tmp_path / f"a{lossless_suffix(image)}"
+    write_image(path, image)
+    assert read_image(path).spacing == pytest.approx(image.spacing)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".bmp", ".webp", ".jp2"])
+def test_one_pixel_of_a_strided_array(tmp_path, suffix):
+    write_image(tmp_path / f"a{suffix}", np.full((4, 4, 3), 7, np.uint8)[::2, ::2, 0][:1, :1])
+    assert (read_image(tmp_path / f"a{suffix}").pixels == 7).all()

@@ -34,7 +34,9 @@ def read(path: Path) -> Image:
 
 
 def write(path: Path, image: Image) -> None:
-    data = memoryview(imagecodecs.png_encode(to_samples(image)))
+    samples = to_samples(image)
+    # The encoder checks the strides even of an axis of length 1.
+    data = memoryview(imagecodecs.png_encode(samples.ravel().reshape(samples.shape)))
     with path.open("wb") as file:
         file.write(data[:_HEADER_END])
         if image.profile:

@@ -77,7 +77,7 @@ def lossless_suffix(image: Image | ArrayLike) -> str:
         return ".ome.zarr" if image.zarr.get("ome") and not _obstacle(OME_ZARR, image) else ".zarr"
     if image.lazy:
         return ".zarr" if _obstacle(TIFF, image) else ".tif"
-    if not _obstacle(PNG, image):
+    if image.spacing is None and not _obstacle(PNG, image):  # PNG would drop the pixel size
         return ".png"
     if image.affine is not None and "Z" in image.axes and not _obstacle(NIFTI, image):
         return ".nii.gz"
