@@ -103,7 +103,8 @@ def test_long_runs_cross_rounds_and_leave_no_subnormals():
 def test_unlinked_steps_taken_in_bursts(record):
     start = pf.run(SCM(w=[[0]], h=2), noise((9, 70)), 3, "state").state
     assert_matches_numpy(SCM(w=[[0]], h=2), noise((9, 70)), 300, record, state=start)
-    assert_matches_numpy(pf.models.PCNNNI(), noise((9, 70)), 203, record)
+    for e0 in (1.0, noise((9, 70), seed=1)):
+        assert_matches_numpy(pf.models.PCNNNI(e0=e0), noise((9, 70)), 203, record)
 
 
 def test_counts_beyond_a_byte():

@@ -70,6 +70,18 @@ class Graph:
     def fields(self) -> list[int]:
         return sorted({instruction.detail for instruction in self.instructions if instruction.op == "field"})
 
+    @cached_property
+    def clocks(self) -> list[str]:
+        """The variables that depend on nothing but themselves. If one starts even, it stays even."""
+
+        def is_alone(name: str, update: int) -> bool:
+            used = (self.instructions[index] for index in self.needed_by(update))
+            return all(
+                op not in ("field", "link") and (op != "variable" or of == name) for op, _, of, _ in used
+            )
+
+        return [name for name, update in self.updates if name in self.carried and is_alone(name, update)]
+
     def type_of(self, variable: str) -> np.dtype[Any]:
         return np.dtype(bool) if variable in BOOLEANS else self.dtype
 

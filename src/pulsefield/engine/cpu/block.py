@@ -36,7 +36,7 @@ class Block:
 
     def __init__(self, vectors: Vectors, layout: Layout, address: Address) -> None:
         self.v, self.graph, self.address = vectors, layout.graph, address
-        self.variables, self.fields = layout.variables, layout.fields
+        self.variables, self.fields, self.even = layout.variables, layout.fields, layout.even
         self.uniform: dict[int, Any] = {}
         self.tables: dict[int, Table] = {}
         self.entries: dict[int, Any] = {}
@@ -107,6 +107,9 @@ class Block:
         if op not in ("field", "variable"):
             return v.operation(op, *args)
         plane = self.fields[detail] if op == "field" else self.variables[detail]
+        if op == "variable" and detail in self.even and part:
+            # With one register standing for all, the compiler merges what follows from it.
+            return self.value(index, 0)
         if not boolean:
             return self._floats(plane, None, part)
         flags = self._once(plane, lambda: v.b.icmp_unsigned("!=", self._bytes(plane, None), BYTES(None)))

@@ -30,8 +30,9 @@ class Plane(NamedTuple):
 
 
 class Layout:
-    def __init__(self, graph: Graph, record: frozenset[str]) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, record: frozenset[str], even: tuple[str, ...] = ()) -> None:
+        self.graph, self.even = graph, even
+        """`even` are the variables known to be the same in every neuron."""
         self.cell_bytes = 0
         linked = {link.variable for link in graph.links}
         names = [name for name, _ in graph.updates] if "variables" in record else graph.carried

@@ -59,8 +59,8 @@ class Function:
 
 
 @lru_cache(maxsize=512)
-def stepping_kernel(graph: Graph, record: frozenset[str]) -> tuple[Layout, Library]:
-    layout, module = Layout(graph, record), ir.Module()
+def stepping_kernel(graph: Graph, record: frozenset[str], even: tuple[str, ...]) -> tuple[Layout, Library]:
+    layout, module = Layout(graph, record, even), ir.Module()
     _render_step(Function(module, "step", layout), flush=False)
     _render_step(Function(module, "flushing_step", layout), flush=True)
     if graph.spark is not None:
