@@ -36,7 +36,7 @@ def check_chunkable(method: str, able: Iterable[str]) -> None:
     if method not in (able := list(able)):
         raise InputError(
             f"method {method!r} needs the whole image in memory, and this one is in chunks: "
-            f"load it first (image.compute()), or choose from {', '.join(able)}"
+            f"choose from {', '.join(able)}, or crop it (in Python, load it with .compute())"
         )
 
 

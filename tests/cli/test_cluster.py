@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from multiprocessing import active_children
 from pathlib import Path
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -111,6 +113,61 @@ def test_workers_start_once_they_repay_it(cli, folder, monkeypatch):
     monkeypatch.setattr(workers, "_repaying", lambda *_: 2)
     assert cli("segment in -o out --method otsu").status == 0
     assert_masks(folder)
+
+
+def write_mishap(action):
+    """A model whose first use in a worker does this. Deleting `spent` arms it again."""
+    Path("mishap.py").write_text(
+        dedent(f"""
+        import multiprocessing, os, signal, time
+        import pulsefield as pf
+
+        class Mishap(pf.models.SCM):
+            def step(self, n):
+                if multiprocessing.parent_process():
+                    try:
+                        os.mkdir("spent")
+                    except FileExistsError:
+                        pass
+                    else:
+                        {action}
+                super().step(n)
+        """)
+    )
+    return "run in -o out --model mishap.py --steps 5 --save count --workers 2 --json"
+
+
+def assert_counts(cli):
+    assert cli("run in -o plain --model scm --steps 5 --save count").status == 0
+    for name in (f"{index}-count.tif" for index in range(4)):
+        np.testing.assert_array_equal(pixels(f"out/{name}"), pixels(f"plain/{name}"))
+
+
+def test_the_file_of_a_dead_worker_is_tried_again(cli, folder):
+    assert cli(write_mishap("os._exit(1)")).status == 0 and Path("spent").exists()
+    assert_counts(cli)
+
+
+def test_a_file_that_kills_every_worker_is_reported(cli, folder):
+    line = write_mishap("os.rmdir('spent'); os._exit(1)").replace("run in", "run in/0.png in/1.png")
+    outcome = cli(line)
+    assert outcome.status == 1 and "died twice" in outcome.err
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot signal one process")
+def test_ctrl_c_stops_the_workers_and_the_batch_resumes(cli, folder):
+    line, others = write_mishap("os.kill(os.getppid(), signal.SIGINT); time.sleep(600)"), active_children()
+    assert cli(line).status == 130
+    assert set(active_children()) <= set(others) and not list(Path("out").glob(".partial*"))
+    assert cli(line).status == 0
+    assert_counts(cli)
+
+
+@pytest.mark.parametrize("verb", ["segment", "enhance", "regions"])
+def test_tasks_give_the_same_on_the_numpy_back_end(cli, picture, verb):
+    for backend in ("auto", "numpy"):
+        assert cli(f"{verb} a.png -o {backend}.tif --backend {backend}").status == 0
+    np.testing.assert_array_equal(pixels("auto.tif"), pixels("numpy.tif"))
 
 
 def test_a_scheduler_takes_files_and_chunks(cli, folder, large, tmp_path):

@@ -120,7 +120,7 @@ def fuse(
         raise InputError("only focus stacks are aligned: register different modalities beforehand")
     sources = Sources(images, channel_axis)
     if sources.lazy:
-        raise InputError("modal fusion needs the whole pictures in memory: load them first (image.compute())")
+        raise InputError("modal fusion needs whole pictures in memory: load them with .compute()")
     with opencv_threads(threads):
         fused = _fuse_modalities(list(sources), method, data_range, thread_count(threads))
     if progress:
