@@ -35,7 +35,7 @@ def fitted(picture: Array, side: int) -> Array:
     scale = side / longest if longest > side else side // longest
     size = max(1, round(columns * scale)), _STRIP_ROWS if rows == 1 else max(1, round(rows * scale))
     method = Image.Resampling.BOX if scale < 1 else Image.Resampling.NEAREST
-    return np.asarray(Image.fromarray(to_bytes(picture)).resize(size, method))
+    return np.asarray(Image.fromarray(to_bytes(picture)).resize(size, method, reducing_gap=2))
 
 
 def contact_sheet(captioned: Iterable[tuple[str, Array]], side: int = 200) -> Array:

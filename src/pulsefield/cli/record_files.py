@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +35,12 @@ def save_pictures(
     if (pulses := shown.get("pulses")) is None:
         return
     steps = min(len(pulses), shown_steps(math.prod(shape)))
+    screens = [views.fitted(views.plane(pulses[step]), SCREEN_SIDE) for step in range(steps)]
     if "sheet" in paths:
         part = "" if pulses.shape[1:] == shape else ", centre"
-        io.write_image(paths["sheet"], _sheet(pulses, steps, series, part), force=force)
+        io.write_image(paths["sheet"], _sheet(pulses, screens, series, part), force=force)
     if "animation" in paths:
-        io.write_animation(paths["animation"], _screens(pulses, steps), force=force)
+        io.write_animation(paths["animation"], screens, force=force)
 
 
 def _plots() -> Any:
@@ -54,19 +54,14 @@ def shown_steps(neurons: int) -> int:
     return min(_MOST_SHOWN_STEPS, max(SHEET_STEPS, _SHOWN_PULSE_BITS // neurons))
 
 
-def _screens(pulses: Pulses, steps: int) -> Iterator[Array]:
-    return (views.fitted(views.plane(pulses[step]), SCREEN_SIDE) for step in range(steps))
-
-
-def _sheet(pulses: Pulses, steps: int, series: Array, part: str) -> Array:
+def _sheet(pulses: Pulses, screens: list[Array], series: Array, part: str) -> Array:
     if len(pulses.shape) == 2:
-        return _plots().raster(
-            [screen[0] for screen in _screens(pulses, steps)], pulses.shape[1], f"Pulses{part}"
-        )
-    chosen = np.arange(steps)
-    if steps > SHEET_STEPS:
-        chosen = np.sort(np.argsort(-series[:steps], kind="stable")[:SHEET_STEPS])
-    return views.contact_sheet((f"step {step + 1}{part}", views.plane(pulses[step])) for step in chosen)
+        return _plots().raster([screen[0] for screen in screens], pulses.shape[1], f"Pulses{part}")
+    chosen = np.sort(np.argsort(-series[: len(screens)], kind="stable")[:SHEET_STEPS])
+    large = max(pulses.shape[-2:]) > SCREEN_SIDE
+    return views.contact_sheet(
+        (f"step {step + 1}{part}", screens[step] if large else views.plane(pulses[step])) for step in chosen
+    )
 
 
 def stream_pulses(archive: zipfile.ZipFile, name: str, pulses: Pulses) -> None:

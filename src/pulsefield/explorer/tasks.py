@@ -124,8 +124,9 @@ def _denoise(call: _Call) -> Done:
 
 
 def _enhance(call: _Call) -> Done:
-    pixels = call.frames.pixels[0]
-    black, white = ends = enhancement.level_range(pixels, call.frames.image.white)
+    pixels, stated = call.frames.pixels[0], call.frames.image.white
+    ends = enhancement.level_range(pixels, stated) if stated else enhancement.likely_range([pixels])
+    black, white = ends
     arguments = call.arguments(ends)
     result = enhancement.enhance(pixels, **arguments)
     before, after = ((float(each.mean(dtype=float)) - black) / (white - black) for each in (pixels, result))
