@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -28,19 +29,25 @@ def interior_of(job: Job, interior: tuple[slice, ...], backend: Backend) -> Outc
     )
     variables = {name: crop(state.variables[name]) for name in job.kept}
     pulses = _cropped_bits(on_host(pulses)[(slice(None), *interior[:-1])], interior[-1])
-    series = np.zeros((job.steps, pulses.shape[1]), np.int64)
-    if counted:
-        for step, images in enumerate(pulses):
-            series[step] = np.bitwise_count(images).reshape(len(images), -1).sum(axis=1, dtype=np.int64)
+    series = _pulse_totals(pulses) if counted else np.zeros((job.steps, pulses.shape[1]), np.int64)
     kept = pulses if "pulses" in job.record else pulses[:0].copy()
     return Outcome(State(state.step, variables, count, first), series, kept)
+
+
+def _pulse_totals(packed: Array) -> Array:
+    """For each step and image. Counting whole words is several times faster than counting bytes."""
+    flat = packed.reshape(*packed.shape[:2], math.prod(packed.shape[2:]))
+    whole = flat.shape[-1] // 8 * 8
+    words, rest = flat[..., :whole].view(np.uint64), flat[..., whole:]
+    return np.bitwise_count(words).sum(-1, np.int64) + np.bitwise_count(rest).sum(-1, np.int64)
 
 
 def _cropped_bits(packed: Array, cells: slice) -> Array:
     width, (start, shift) = cells.stop - cells.start, divmod(cells.start, 8)
     length = -(-width // 8)
-    cropped = packed[..., start : start + length] >> shift
+    cropped = packed[..., start : start + length].copy()
     if shift:
+        cropped >>= shift
         following = packed[..., start + 1 : start + 1 + length]
         cropped[..., : following.shape[-1]] |= following << (8 - shift)
     cropped[..., -1] &= 0xFF >> (-width % 8)
