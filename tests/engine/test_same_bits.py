@@ -80,6 +80,14 @@ def test_random_event_driven_runs_equal_their_stepped_form(seed, monkeypatch):
     assert_matches_numpy(model, stimulus + 0.01, None, EVERYTHING[:-1], **options)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("fall", [{"delta_e": 1 / 256}, {"delta_e": 1e-9}, {"alpha_e": 0.2}])
+def test_unlinked_time_matrices_at_and_between_the_thresholds(fall, dtype):
+    levels = np.concatenate([np.arange(-9, 270) / 256, np.geomspace(1e-30, 1e30, 700)]).astype(dtype)
+    stimulus = np.stack([np.nextafter(levels, -np.inf), levels, np.nextafter(levels, np.inf)])
+    assert_matches_numpy(Simplified(beta=0, e0=1, **fall), stimulus, 300, "first", fire_once=True)
+
+
 @pytest.mark.parametrize("border", BORDERS)
 @pytest.mark.parametrize("options", [{}, {"fast_linking": True}, {"fire_once": True, "fast_linking": True}])
 def test_a_kernel_wider_than_a_block(border, options):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Array
-from ...jit import compiled
+from ...jit import compiled, helper
 from ...parallel import for_each
 from ..job import Job, Outcome, empty_pulses, empty_series
 from ..memoryless import Memoryless, memoryless
@@ -23,7 +23,7 @@ from .stepping import advance_by_steps
 EVENT_COST_IN_STEPS = 120
 """Events cost about this many plain steps on a photograph, and use one thread an image."""
 _PIXELS_A_TASK = 2**17
-_CHUNK = 256
+_BINS = 2048
 
 
 def time_matrix_form(job: Job) -> Memoryless | None:
@@ -65,13 +65,15 @@ def _fire_unaided(job: Job, form: Memoryless, thresholds: Array, first: Array, s
     activity, times = activity.reshape(len(first), -1), first.reshape(len(first), -1)
 
     levels = np.nextafter(thresholds, -np.inf) if form.inclusive else thresholds
-    falling = np.full(2 ** len(levels).bit_length(), -np.inf, levels.dtype)
-    falling[: len(levels)] = np.minimum.accumulate(np.where(np.isnan(levels), np.inf, levels))
+    falling = np.minimum.accumulate(np.where(np.isnan(levels), np.inf, levels))
+    finite = falling[np.isfinite(falling)].tolist() or [0.0]
+    lowest, scale = finite[-1], _BINS / max(finite[0] - finite[-1], 1e-30)
+    above = _levels_above(falling, lowest, scale)
     shares = []
 
     def work(task: tuple[int, slice]) -> None:
         share = np.zeros(job.steps + 1, np.int64)
-        _search(activity[task], falling, times[task], share)
+        _search(activity[task], falling, above, lowest, scale, times[task], share)
         shares.append((task[0], share[1:]))
 
     size = max(_PIXELS_A_TASK, job.steps)
@@ -93,18 +95,38 @@ def _thresholds(step: int, flushing_step: int, constants: Array, steps: int) -> 
     return thresholds
 
 
+@helper
+def _bin(level: float, lowest: float, scale: float) -> int:
+    """Rounding may move a level into the next bin, but never past a higher level. NaN goes lowest."""
+    position = (level - lowest) * scale
+    return int(min(position, _BINS) if position > 0 else 0)
+
+
 @compiled
-def _search(activity: Array, falling: Array, times: Array, totals: Array) -> None:
-    # Many searches advance together, so that none waits on its own last comparison.
-    for start in range(0, len(times), _CHUNK):
-        levels, passed = activity[start : start + _CHUNK], times[start : start + _CHUNK]
-        half = len(falling) // 2
-        while half:
-            ahead = falling[half - 1 :]
-            for i in range(len(passed)):
-                passed[i] += np.int32(half) * np.int32(not levels[i] > ahead[np.uint32(passed[i])])
-            half //= 2
-        for i in range(len(passed)):
-            passed[i] = passed[i] + 1 if passed[i] < len(totals) - 1 else 0
-        for i in range(len(passed)):
-            totals[np.uint32(passed[i])] += 1
+def _levels_above(falling: Array, lowest: float, scale: float) -> Array:
+    """For each bin, how many of the thresholds lie in it or in a higher one."""
+    counts = np.zeros(_BINS + 2, np.uint32)
+    for level in falling:
+        counts[_bin(level, lowest, scale)] += 1
+    for index in range(_BINS, -1, -1):
+        counts[index] += counts[index + 1]
+    return counts
+
+
+@compiled
+def _search(
+    activity: Array, falling: Array, above: Array, lowest: float, scale: float, times: Array, totals: Array
+) -> None:
+    # Only a bin's own thresholds are searched. Vector gathers would search all, but are slow on many CPUs.
+    for i in range(len(times)):
+        index = np.uint32(_bin(activity[i], lowest, scale))
+        passed, most = above[index + np.uint32(1)], above[index]
+        while passed < most:
+            middle = np.uint32((passed + most) >> 1)
+            if activity[i] > falling[middle]:
+                most = middle
+            else:
+                passed = np.uint32(middle + 1)
+        time = np.uint32(passed + 1 if passed < len(falling) else 0)
+        times[i] = time
+        totals[time] += 1
