@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ LUMA = (0.299, 0.587, 0.114)
 """The weights of red, green and blue (ITU-R BT.601)."""
 
 _LEVELS = 2**16
+_OUTLIER_IN = 5000
 
 
 def colour_axis(image: Array, channel_axis: ChannelAxis = "auto") -> int | None:
@@ -64,6 +65,20 @@ def shared_range(greys: Iterable[Array]) -> tuple[float, float]:
     extremes = [(float(grey.min()), float(grey.max())) for grey in greys]
     low, high = min(low for low, _ in extremes), max(high for _, high in extremes)
     return (low, high) if low < high else (min(low, 0.0), max(high, 1.0))
+
+
+def bulk_range(frames: Sequence[Array]) -> tuple[float, float]:
+    """`shared_range`, without the outermost few values if they would take up most of it, as hot pixels do.
+
+    >>> bulk_range([np.array([100, 300] * 200 + [65535])])
+    (100.0, 300.0)
+    """
+    low, high = shared_range(frames)
+    places = ([few := frame.size // _OUTLIER_IN + (frame.size > 100), -1 - few] for frame in frames)
+    inner = np.array(
+        [np.partition(f, at, axis=None)[at] for f, at in zip(frames, places, strict=True)], float
+    )
+    return (float(inner.min()), float(inner.max())) if 0 < 2 * np.ptp(inner) < high - low else (low, high)
 
 
 def to_stimulus(

@@ -13,10 +13,11 @@ import typer
 from .. import io
 from ..errors import InputError
 from ..io.atomic import remove
+from ..io.finding import unread_pictures
 from . import console, workers
 from .items import Item as Item
 from .items import Outcome, Work
-from .journal import Journal, close_folder
+from .journal import Journal, close_folder, made_in_place
 from .options import Command, Scheduler, Workers, extended
 from .outputs import Outputs, distinct_names, names_a_file
 
@@ -41,7 +42,7 @@ def batched(command: Command) -> Command:
     def called(workers: int | None = None, scheduler: str | None = None, **options: Any) -> None:
         if workers and scheduler is not None:
             raise InputError("--workers starts local workers, and --scheduler uses a cluster's: give one")
-        token = _call.set(_Call(command.__module__, options, workers, scheduler))
+        token = _call.set(_Call(command.__module__.rpartition(".")[2], options, workers, scheduler))
         try:
             command(**options)
         finally:
@@ -75,10 +76,17 @@ def run_batch(
     if call.scheduler is not None:  # its workers stand in other folders
         inputs, place = [path.absolute() for path in inputs], place.absolute()
     sources, unusable = _find(find or io.find_images, inputs)
+    folders = [path for path in inputs if path.is_dir() and path not in dict(unusable)]
+    for folder in folders if find is None else ():
+        if unread := unread_pictures(folder):
+            console.warn(f"{folder}: skipped {unread}")
+    # What this verb made of a folder's files, and left among them, is no input.
+    made = {path for folder in folders for path in made_in_place(folder, call.verb)} - set(inputs)
+    sources = [source for source in sources if source not in made] or sources
     groups = ([] if unusable else [sources]) if together else [[source] for source in sources]
     if is_file and len(groups) > 1:
         raise InputError(f"-o {output} names one file, but there are {len(groups)} inputs: name a folder")
-    items = _items(call, groups, inputs, read, place, is_file, force)
+    items = _items(call, groups, read, place, is_file, force)
 
     reports = [
         _report([path], path, {"error": console.describe(problem)}, as_json) for path, problem in unusable
@@ -110,7 +118,6 @@ def _find(find: Finder, inputs: Sequence[Path]) -> tuple[list[Path], list[tuple[
 def _items(
     call: _Call,
     groups: list[list[Path]],
-    named: Sequence[Path],
     read: list[Path],
     place: Path,
     is_file: bool,
@@ -121,17 +128,12 @@ def _items(
     file, folder = (place, place.parent) if is_file else (None, place)
     options = {name: value for name, value in call.options.items() if name not in _NOT_IN_RESULTS}
     command = [version("pulsefield"), call.verb, options, file and file.name]
-    journals = [Journal.of(folder, command, [*group, *read]) for group in groups]
-    kept = list(zip(groups, journals, strict=True))
-    if any(path.resolve() == folder.resolve() for path in named):
-        # Results that lie among the inputs must not become inputs when the batch goes on.
-        made = {path.name for journal in journals for path in journal.results()}
-        kept = [pair for pair in kept if pair[0][0].name not in made or pair[0][0] in named]
-    names = [io.stem(file)] * len(kept) if file else distinct_names([group[0] for group, _ in kept])
-    outputs = Outputs([*(source for group, _ in kept for source in group), *read], force=force)
+    journals = [Journal.of(folder, command, [*group, *read], call.verb) for group in groups]
+    names = [io.stem(file)] * len(groups) if file else distinct_names([group[0] for group in groups])
+    outputs = Outputs([*(source for group in groups for source in group), *read], force=force)
     return [
         Item(group, name, folder, file, outputs, journal, call.options.get("threads"))
-        for (group, journal), name in zip(kept, names, strict=True)
+        for group, journal, name in zip(groups, journals, names, strict=True)
     ]
 
 
@@ -163,7 +165,10 @@ def _do(work: Work, items: list[Item], call: _Call, as_json: bool) -> list[dict[
                 item.progress(1)
                 reports[item.name] = _report(item.sources, item.folder / f"{item.name}-", outcome, as_json)
         ended = True
-        if len(items) == 1:  # nothing is left to resume, so it leaves only its results
+        # Nothing is left to resume, so it leaves only its results, unless they lie in an input folder.
+        if len(items) == 1 and not (
+            items[0].journal.in_place and any(map(Path.is_dir, call.options["inputs"]))
+        ):
             remove(items[0].journal.path)
     finally:
         if items:

@@ -25,7 +25,7 @@ class Channels:
         self.image = image = image.positive()
         count = image.pixels.shape[image.axes.index("C")] if "C" in image.axes else 1
         several = channel is None and count > 1
-        self.frames = [Frames(image, chosen) for chosen in (range(count) if several else [channel])]
+        self.frames = [Frames(image, each, "cleared") for each in (range(count) if several else [channel])]
 
     def blank(self, dtype: DTypeLike | None = None) -> Image:
         """A stand-in for a result that takes no memory, for choosing a format before the work."""

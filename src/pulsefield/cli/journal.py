@@ -1,7 +1,8 @@
 """What an item of a batch has written, so that the same command can go on after a stop.
 
 Each item has a file of JSON lines in a hidden folder beside its results. The file's name is a hash of
-the command and of the inputs' sizes and times, so a change to either finds no journal.
+the command and of the inputs' sizes and times, so a change to either finds no journal. It
+starts with the verb if the results lie beside their input.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,9 +48,15 @@ class Journal:
     path: Path
 
     @classmethod
-    def of(cls, folder: Path, command: object, inputs: Iterable[Path]) -> Journal:
+    def of(cls, folder: Path, command: object, inputs: Sequence[Path], verb: str) -> Journal:
         read = [(os.path.realpath(path), stamp(path)) for path in inputs]
-        return cls(folder / FOLDER / f"{_hashed([command, read])}.jsonl")
+        in_place = os.path.realpath(inputs[0].parent) == os.path.realpath(folder)
+        return cls(folder / FOLDER / f"{f'{verb}-' * in_place}{_hashed([command, read])}.jsonl")
+
+    @property
+    def in_place(self) -> bool:
+        """Whether the results lie beside their input."""
+        return "-" in self.path.name
 
     def witness(self, temporary: Path, path: Path | None) -> None:
         """A result is noted before it takes its name, so none can be there unnoted."""
@@ -112,6 +119,11 @@ class Journal:
             with self.path.open("a", encoding="ascii") as file:
                 for each in [line] if file.tell() else [{"version": VERSION}, line]:
                     file.write(json.dumps(each, default=_plain) + "\n")
+
+
+def made_in_place(folder: Path, verb: str) -> list[Path]:
+    """The untouched results that a verb, with any options, left beside their inputs."""
+    return [result for path in (folder / FOLDER).glob(f"{verb}-*") for result in Journal(path).results()]
 
 
 def close_folder(folder: Path, ended: bool) -> None:

@@ -133,7 +133,7 @@ class Routing:
         if source.suffix.lower() == ".map":
             return io.read_movingai(source), None, None
         image = io.read_image(source)
-        frames = Frames(image, self.channel)
+        frames = Frames(image, self.channel, "white" if self.walls == "dark" else "black")
         if len(frames) > 1 or frames.axes == "X":
             raise InputError(f"it has axes {image.axes}: give one picture or volume")
         # Costs may hold infinities, which `grey` refuses.
@@ -141,14 +141,6 @@ class Routing:
         spacing = image.spacing if grey.ndim == 3 else None
         if self.cost:
             return grey.astype(np.uint8) if grey.dtype == bool else grey, spacing, None
-        if (
-            image.alpha is not None
-            and image.alpha.shape == grey.shape
-            and image.alpha.min() < image.alpha.max()
-        ):
-            opacity = image.alpha / np.float32(image.alpha.max())
-            white = np.iinfo(image.pixels.dtype).max if image.pixels.dtype.kind in "iu" else 1
-            grey = grey * opacity + (1 - opacity) * (white if self.walls == "dark" else 0)
         maze = waves.find_maze(grey, self.walls, channel_axis=None)
         return (maze.free | maze.margin, spacing, None) if self.around else (maze.free, spacing, maze)
 

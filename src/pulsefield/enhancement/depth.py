@@ -18,17 +18,21 @@ _BRIGHTEST_UNIT = 8
 """Fractions up to this are taken for highlights above a white of 1."""
 
 
-def likely_range(frames: Sequence[Array]) -> tuple[float, float]:
+def likely_range(frames: Sequence[Array], stated_white: float | None = None) -> tuple[float, float]:
     """Black and white for frames of one dtype, judged by their values where `level_range` trusts the dtype.
+
+    A file's `stated_white` settles it, unless values below 0, such as CT numbers, show that 0 is not black.
 
     >>> likely_range([np.array([[0, 1001], [2000, 4000]], np.uint16)])
     (0.0, 4095.0)
     """
     dtype = frames[0].dtype
     if dtype.itemsize == 1 and dtype.kind != "i":
-        return level_range(frames[0])
+        return level_range(frames[0], stated_white)
     ends = [extremes(frame) for frame in frames]
     low, high = min(low for low, _ in ends), max(high for _, high in ends)
+    if stated_white and low >= 0:
+        return level_range(frames[0], stated_white)
     black, white = level_range(np.array([low, high]).astype(dtype))
     if high <= 1 or low < -0.05 * high or high > 65535 or dtype.itemsize == 1:
         return black, white

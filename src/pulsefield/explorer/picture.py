@@ -20,6 +20,7 @@ from ..arrays import check_count
 from ..errors import InputError
 from ..io.formats import TIFF, by_content, suffix
 from ..io.guards import decoding
+from ..io.transparency import Ground, hides_pixels
 
 MAX_PIXELS = 2**26
 
@@ -30,7 +31,7 @@ class Picture:
 
     image: io.Image
     path: Path
-    _frames: dict[int | None, io.Frames] = field(default_factory=dict, repr=False)
+    _frames: dict[tuple[int | None, Ground], io.Frames] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         sizes = self._sizes
@@ -73,12 +74,12 @@ class Picture:
         """How many microscope channels there are to choose from; 0 for a plain grey or colour picture."""
         return self._sizes.get("C", 0)
 
-    def frames(self, channel: Any) -> io.Frames:
+    def frames(self, channel: Any, ground: Ground = "black") -> io.Frames:
         if channel is not None:
             check_count(channel, "channel", 0)
-        if channel not in self._frames:
-            self._frames[channel] = io.Frames(self.image, channel)
-        return self._frames[channel]
+        if (channel, ground) not in self._frames:
+            self._frames[channel, ground] = io.Frames(self.image, channel, ground)
+        return self._frames[channel, ground]
 
     def facts(self) -> dict[str, Any]:
         sizes = self._sizes
@@ -95,10 +96,12 @@ class Picture:
         words = [verb, argument(str(self.path)), "-o", "out", *options]
         return command_line(words + ["--channel", str(channel)] * (channel is not None))
 
-    def script(self, channel: int | None, lines: Iterable[str]) -> str:
+    def script(self, channel: int | None, lines: Iterable[str], ground: Ground = "black") -> str:
         """Python that reads the picture into `image` and `frames`, and goes on with `lines`."""
         start = ["import pulsefield as pf", "", f"image = pf.io.read_image({str(self.path)!r})"]
-        start.append(f"frames = pf.io.Frames(image{'' if channel is None else f', channel={channel}'})")
+        chosen = f", channel={channel}" * (channel is not None)
+        chosen += f", ground={ground!r}" * hides_pixels(self.image)
+        start.append(f"frames = pf.io.Frames(image{chosen})")
         return "\n".join([*start, *lines]) + "\n"
 
 

@@ -17,8 +17,9 @@ from skimage.segmentation import mark_boundaries
 from .. import coding, denoising, enhancement, io, segmentation, views
 from ..arrays import Array, to_unit
 from ..errors import InputError, check_choice
-from ..pictures import shared_range
-from ..segmentation.methods import FOREGROUNDS
+from ..io.transparency import Ground
+from ..pictures import bulk_range, shared_range
+from ..segmentation.methods import FOREGROUNDS, ground_for
 from .picture import Picture, argument, command_line, keywords
 
 _SCREEN_SIDE = 1600
@@ -65,7 +66,13 @@ class _Call:
 
     @property
     def frames(self) -> io.Frames:
-        return self.picture.frames(self.channel)
+        return self.picture.frames(self.channel, self.ground)
+
+    @property
+    def ground(self) -> Ground:
+        if self.task == "segment":
+            return ground_for(self.options["method"], self.options.get("foreground"))
+        return "cleared" if self.task in ("denoise", "enhance") else "black"
 
     @property
     def command(self) -> str:
@@ -93,7 +100,9 @@ class _Call:
             f"result = pf.{self.task}(frames.pixels[0], {keywords(arguments)}){cast}",
             f"pf.io.write_image({name!r}, frames.join([result]))",
         ]
-        return Done(*pair, summary, {name: image}, self.command, self.picture.script(self.channel, lines))
+        return Done(
+            *pair, summary, {name: image}, self.command, self.picture.script(self.channel, lines, self.ground)
+        )
 
 
 def _segment(call: _Call) -> Done:
@@ -107,7 +116,7 @@ def _segment(call: _Call) -> Done:
 
 
 def _regions(call: _Call) -> Done:
-    arguments = call.arguments(shared_range(call.frames.pixels))
+    arguments = call.arguments(bulk_range(call.frames.pixels))
     labels = segmentation.regions(call.frames.pixels[0], **arguments)
     labels = labels.astype(np.promote_types(np.min_scalar_type(labels.max()), np.uint16))
     before = call.shown(call.frames.pixels[0])
@@ -124,9 +133,8 @@ def _denoise(call: _Call) -> Done:
 
 
 def _enhance(call: _Call) -> Done:
-    pixels, stated = call.frames.pixels[0], call.frames.image.white
-    ends = enhancement.level_range(pixels, stated) if stated else enhancement.likely_range([pixels])
-    black, white = ends
+    pixels = call.frames.pixels[0]
+    black, white = ends = enhancement.likely_range([pixels], call.frames.image.white)
     arguments = call.arguments(ends)
     result = enhancement.enhance(pixels, **arguments)
     before, after = ((float(each.mean(dtype=float)) - black) / (white - black) for each in (pixels, result))
@@ -138,7 +146,7 @@ def _enhance(call: _Call) -> Done:
 
 
 def _encode(call: _Call) -> Done:
-    picture, image, arguments = call.picture, call.picture.image, call.arguments()
+    picture, image, arguments = call.picture, call.picture.image.positive(), call.arguments()
     if image.axes not in ("YX", "YXS"):
         raise InputError(f"the codec takes one picture, and this has axes {image.axes}: split it first")
     opaque = np.iinfo(image.pixels.dtype).max if image.pixels.dtype.kind == "u" else 1
@@ -149,7 +157,7 @@ def _encode(call: _Call) -> Done:
     coded = picture.output("coded", coding.SUFFIX)
     restored = picture.output("coded-decoded", io.lossless_suffix(decoded))
     lines = [
-        f"data = pf.encode(image.pixels, {keywords(arguments)})",
+        f"data = pf.encode(image.positive().pixels, {keywords(arguments)})",
         f"with open({coded!r}, 'xb') as file:",
         "    file.write(data)",
         f"pf.io.write_image({restored!r}, pf.io.Image(pf.decode(data), image.axes))",
@@ -157,7 +165,7 @@ def _encode(call: _Call) -> Done:
     rate = 8 * len(data) / (image.pixels.shape[0] * image.pixels.shape[1])
     return Done(
         call.shown(call.frames.pixels[0]),
-        call.shown(image.derive(decoded.pixels, image.axes).positive().pixels),
+        call.shown(decoded.pixels),
         f"{len(data):,} bytes, {rate:.3g} bits per pixel",
         {coded: data, restored: decoded},
         f"{call.command} &&\n{command_line(['decode', argument(f'out/{coded}'), '-o', 'out'])}",

@@ -12,6 +12,8 @@ from ..errors import InputError
 from .formats import DICOM, by_content, by_suffix, is_store, looks_like_image
 from .guards import decoding
 
+_UNREAD = ".arw .avif .cr2 .cr3 .czi .dng .exr .heic .heif .jxl .lif .mha .nd2 .nef .nrrd .oib .psd .tga"
+
 
 def find_images(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> list[Path]:
     """Expand files and folders into images, each listed once.
@@ -41,6 +43,13 @@ def find_images(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> l
 def dicom_files(folder: Path) -> list[Path]:
     """Return a folder's DICOM files, whatever their extensions."""
     return [path for path in _entries(folder) if _is_dicom(path)]
+
+
+def unread_pictures(folder: Path) -> str:
+    """A sentence on the folder's pictures in formats that are not looked for; empty if there are none."""
+    names = [path.name for path in _entries(folder) if path.suffix.lower() in _UNREAD.split()]
+    listed = ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+    return f"{listed}: this format is not read; convert to TIFF or PNG" if names else ""
 
 
 def _is_litter(path: Path) -> bool:
@@ -75,7 +84,8 @@ def _folder_items(folder: Path) -> list[Path]:
     items = items or [item for path in entries if path.is_dir() for item in _dicom_items(path)]
     if not items:
         raise InputError(
-            "the folder holds no images; name the folder that does (subfolders are not searched)"
+            unread_pictures(folder)
+            or "the folder holds no images; name the folder that does (subfolders are not searched)"
         )
     return items
 

@@ -12,13 +12,18 @@ from numpy.typing import DTypeLike
 from ..arrays import Array, DataRange, black_and_white, to_unit
 from ..pictures import shared_range, to_grey
 from .image import Image, is_lazy
+from .transparency import Ground, on_ground
 
 
 class Frames:
-    """The time points of one channel. A picture or volume is a single one."""
+    """The time points of one channel. A picture or volume is a single one.
 
-    def __init__(self, image: Image, channel: int | None = None) -> None:
-        self.image = image = image.positive()
+    Transparent pixels show the `ground`: "black" or "white". With "cleared", partly transparent ones are
+    not blended, which suits a result that keeps the alpha.
+    """
+
+    def __init__(self, image: Image, channel: int | None = None, ground: Ground = "black") -> None:
+        self.image = image = on_ground(image.positive(), ground)
         self._frames = list(image.frames(channel))
         self.pixels = [frame.pixels for frame in self._frames]
         self.axes = self._frames[0].axes

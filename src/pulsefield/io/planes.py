@@ -59,7 +59,7 @@ def _from_pages(path: Path, file: Any) -> Planes | None:
     def read(index: tuple[int, ...]) -> Image:
         with decoding(path):
             _, samples = tiff._arrange(pages[numbers[index].item()].asarray().reshape(key.shape), key.axes)
-            image = tiff._interpret(samples, "", key, measured=file.is_imagej or file.is_ome)
+            image = tiff._interpret(samples, "", key, file)
             return orient(
                 replace(image, **read_scale(file, key, image.axes)), key.tags.valueof("Orientation")
             )

@@ -14,7 +14,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from ..errors import InputError
 from .guards import check_size
 from .image import AXES, Image
-from .samples import from_samples, orient, stored_white, to_samples, with_white
+from .samples import from_samples, orient, rescale, stored_white, to_samples, with_white
 from .tiff_scale import read_scale, scale_options
 
 _MAX_SAMPLE_VALUE = 281
@@ -31,7 +31,7 @@ def read(path: Path) -> Image:
     with path.open("rb") as stream, tifffile.TiffFile(stream) as file:
         stored, axes, page = _load(file)
         leading, samples = _arrange(stored, axes)
-        image = _interpret(samples, leading, page, measured=file.is_imagej or file.is_ome)
+        image = _interpret(samples, leading, page, file)
         image = replace(image, **read_scale(file, page, image.axes))
         return orient(image, page.tags.valueof("Orientation"))
 
@@ -155,11 +155,11 @@ def _arrange(stored: np.ndarray, axes: str) -> tuple[str, np.ndarray]:
     return "".join(order[:-3]), stored.transpose([letters.index(axis) for axis in order])
 
 
-def _interpret(samples: np.ndarray, leading: str, page: Any, measured: bool) -> Image:
-    return with_stated_white(levels(samples, leading, page, measured), page)
+def _interpret(samples: np.ndarray, leading: str, page: Any, file: Any) -> Image:
+    return with_stated_white(levels(samples, leading, page, **level_options(file)), page)
 
 
-def levels(samples: np.ndarray, leading: str, page: Any, measured: bool) -> Image:
+def levels(samples: np.ndarray, leading: str, page: Any, measured: bool, offset: bool) -> Image:
     """Turn stored samples into grey or RGB values."""
     kind, profile, bits = page.photometric, page.iccprofile, page.bitspersample
     if kind not in _PHOTOMETRICS or (
@@ -170,6 +170,8 @@ def levels(samples: np.ndarray, leading: str, page: Any, measured: bool) -> Imag
         )
     if samples.dtype == bool:
         samples = samples.astype(np.uint8)
+    if offset and samples.dtype == np.uint16:
+        samples = rescale(samples, 1, -(2**15))
     integer = samples.dtype.kind in "iu" and isinstance(bits, int)
     white = 2 ** (bits - (samples.dtype.kind == "i")) - 1 if integer else None
     extras = len(page.extrasamples)
@@ -211,6 +213,12 @@ def with_stated_white(image: Image, page: Any) -> Image:
     if 255 < stated < white and stated & (stated + 1) == 0 and image.pixels.max() <= stated:
         return replace(image, white=stated)
     return image
+
+
+def level_options(file: Any) -> dict[str, bool]:
+    """For `levels`. ImageJ stores signed values as unsigned ones, with a calibration that takes 32768 off."""
+    calibration = [(file.imagej_metadata or {}).get(name) for name in ("cf", "c0", "c1")]
+    return {"measured": file.is_imagej or file.is_ome, "offset": calibration == [0, -(2**15), 1]}
 
 
 def _is_display_table(colormap: np.ndarray) -> bool:

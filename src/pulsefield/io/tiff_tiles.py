@@ -41,7 +41,7 @@ def open_lazily(path: Path, above: int) -> Image | None:
             named[unnamed[-1]] = "Z"
         leading, samples = tiff._arrange(on_demand(path, opener, "".join(named)), series.axes)
         facts = SimpleNamespace(**{name: getattr(page, name) for name in _PAGE_FACTS})
-        interpret = partial(tiff.levels, leading=leading, page=facts, measured=file.is_imagej or file.is_ome)
+        interpret = partial(tiff.levels, leading=leading, page=facts, **tiff.level_options(file))
         image = tiff.with_stated_white(_by_blocks(samples, interpret), page)
         return orient(replace(image, **read_scale(file, page, image.axes)), page.tags.valueof("Orientation"))
 

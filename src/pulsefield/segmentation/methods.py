@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -129,6 +129,11 @@ def segment(
         method = "otsu"
     bright = METHODS[method](stimulus, threads)
     return delivered(~bright if dark else bright, bool)
+
+
+def ground_for(method: str | None, foreground: str | None) -> Literal["black", "white"]:
+    """The colour that counts as background, for a picture's transparent pixels."""
+    return "white" if _chosen(method, foreground)[1] else "black"
 
 
 def _is_flicker(image: ArrayLike, stimulus: Any) -> bool:

@@ -13,7 +13,7 @@ from ..arrays import Array, DataRange, as_finite, check_count
 from ..errors import InputError
 from ..execution import uses_backend
 from ..jit import compiled
-from ..pictures import ChannelAxis, colour_axis, to_grey, to_stimulus
+from ..pictures import ChannelAxis, bulk_range, colour_axis, to_grey, to_stimulus
 from .grids import pool, slope, smooth
 from .merging import RegionGraph
 from .synchrony import patches
@@ -96,8 +96,12 @@ def _planes(image: ArrayLike, channel_axis: ChannelAxis, data_range: DataRange |
     if axis is not None and array.shape[axis] in (3, 4):
         planes = np.moveaxis(array, axis, 0)[:3]
         if (planes[1:] != planes[0]).any():
-            return np.ascontiguousarray(to_stimulus(planes, None, data_range))
-    return np.ascontiguousarray(to_stimulus(to_grey(array, axis), None, data_range))[None]
+            return np.ascontiguousarray(_unit(planes, data_range))
+    return np.ascontiguousarray(_unit(to_grey(array, axis), data_range))[None]
+
+
+def _unit(values: Array, data_range: DataRange | None) -> Array:
+    return to_stimulus(values, None, bulk_range([values]) if data_range is None else data_range)
 
 
 def _to_lab(planes: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from typer import Option
@@ -50,6 +51,8 @@ def command(
             raise InputError("it is a single picture: give a 3-D scan or a 4-D series")
         if sides is None:
             raise InputError("it states no voxel size: pass --spacing X Y Z, in millimetres")
+        if image.spacing is None:
+            image = replace(image, spacing=sides)
         scan = sum((frames.grey(time) / len(frames) for time in range(len(frames))), np.zeros(()))
         path = labelled.claim_exact(item, "mask", image.derive(np.zeros(scan.shape, bool), "ZYX"))
         curve_path, montage_path = item.extra("curve", ".png"), item.extra("montage", ".png")

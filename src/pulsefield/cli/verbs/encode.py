@@ -41,7 +41,7 @@ def command(
     from ..labelled import outlined
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
-        image = io.read_image(item.source)
+        image = io.read_image(item.source).positive()
         if image.axes not in ("YX", "YXS"):
             raise InputError(f"it has axes {image.axes}, and the codec takes one picture: split it first")
         if image.alpha is not None and not np.all(image.alpha == _opaque(image.alpha.dtype)):

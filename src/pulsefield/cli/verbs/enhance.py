@@ -62,11 +62,8 @@ def command(
         channels = comparison.Channels(io.read_image(item.source, lazy="auto"), channel)
         path = item.image_output("enhanced", channels.blank())
         sheet_path = item.extra("sheet", ".png") if sheet else None
-        every, stated = (
-            [p for frames in channels.frames for p in frames.pixels],
-            levels or channels.image.white,
-        )
-        black, white = level_range(every[0], stated) if stated else likely_range(every)
+        every, stated = [p for frames in channels.frames for p in frames.pixels], channels.image.white
+        black, white = level_range(every[0], levels) if levels else likely_range(every, stated)
         results: list[list[Array]] = []
         views, means, idle = [], [], []
         for frames in channels.frames:
@@ -94,7 +91,7 @@ def command(
             "nothing to lift, so nothing changed" if same else f"mean level {before:.0%} -> {after:.0%}"
             for same, (before, after) in zip(idle, shares, strict=True)
         ]
-        guessed = not stated and every[0].itemsize > 1
+        guessed = not levels and white != stated and every[0].itemsize > 1
         facts = {
             "method": method,
             "strength": strength,

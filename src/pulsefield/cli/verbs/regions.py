@@ -34,7 +34,7 @@ def command(
     import numpy as np
 
     from ...io.frames import Frames
-    from ...pictures import shared_range
+    from ...pictures import bulk_range
     from ...segmentation import regions
     from .. import labelled
 
@@ -45,7 +45,7 @@ def command(
         table_path = item.extra("regions", ".csv") if table else None
         scale: dict[str, Any] = {
             "channel_axis": frames.channel_axis,
-            "data_range": shared_range(frames.pixels),
+            "data_range": bulk_range(frames.pixels),
         }
         found = frames.map(lambda x: regions(x, count=count, threads=item.threads, **scale), item.progress)
         labels = labelled.narrowed(found.pixels if "T" in found.axes else [found.pixels])

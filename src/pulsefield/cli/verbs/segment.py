@@ -55,7 +55,9 @@ def command(
 
     from ... import presets, views
     from ...io.frames import Frames
+    from ...io.transparency import hides_pixels
     from ...segmentation import DEFAULT_METHOD, METHODS, label_objects, segment
+    from ...segmentation.methods import ground_for
     from .. import labelled, reduced
 
     method, numbered = method or DEFAULT_METHOD, labels or split
@@ -63,7 +65,10 @@ def command(
     network = None if preset is None else presets.load(preset)
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
-        frames = Frames(io.read_image(item.source, lazy=False if numbered or table else "auto"), channel)
+        image = io.read_image(item.source, lazy=False if numbered or table else "auto")
+        frames = Frames(image, channel, ground_for(method, foreground))
+        if hides_pixels(image):
+            item.warnings.append("it has transparent pixels, which were given a plain black or white ground")
         blank = frames.blank(np.uint16 if numbered else bool)
         path = labelled.claim_exact(item, "labels" if numbered else "mask", blank)
         overlay_path = item.extra("overlay", ".png") if overlay else None

@@ -45,16 +45,22 @@ def command(
     from ... import presets
     from ...io.frames import Frames
     from ...segmentation import segment, tune
+    from ...segmentation.methods import ground_for
+    from ..fusing import check_registered
 
     pairs = _paired(io.find_images(inputs), io.find_images(masks))
     Outputs([path for pair in pairs for path in pair], force=force).claim(output)
     images, truths = [], []
     for image_path, mask_path in pairs:
-        frames, marked = Frames(io.read_image(image_path), channel), Frames(io.read_image(mask_path))
-        if len(frames) != len(marked) or frames.grey(0).shape != marked.grey(0).shape:
+        image, mask = io.read_image(image_path), io.read_image(mask_path)
+        frames, marked = Frames(image, channel, ground_for(method, foreground)), _marked(mask, mask_path)
+        if len(frames) != len(marked) or frames.grey(0).shape != marked[0].shape:
             raise InputError(f"{mask_path} and {image_path} differ in size: give a mask of the same size")
+        if image.affine is not None and mask.affine is not None:
+            check_registered([image, mask], [str(image_path), str(mask_path)])
         images += [frames.grey(time) for time in range(len(frames))]
-        truths += [_objects(marked.grey(time), method) for time in range(len(frames))]
+        # The mask of a page may show black ink on white, as the page does.
+        truths += [~each if method == "document" and each.mean() > 0.5 else each for each in marked]
     shared: dict[str, Any] = {
         "method": method,
         "foreground": foreground,
@@ -90,10 +96,22 @@ def command(
         console.warn("segment does as well without a preset")
 
 
-def _objects(mask: Any, method: str) -> Any:
-    """Non-zero pixels; but the mask of a page may show black ink on white, as the page does."""
-    marked = mask != 0
-    return ~marked if method == "document" and marked.mean() > 0.5 else marked
+def _marked(mask: io.Image, path: Path) -> list[Any]:
+    """For each time point, the pixels that differ from the ground: black, or else the commonest level."""
+    import numpy as np
+
+    from ...io.formats import JPEG, by_content
+    from ...io.transparency import hides_pixels
+
+    frames = io.Frames(mask)
+    greys = np.stack([frames.grey(time) for time in range(len(frames))])
+    if path.is_file() and by_content(path) is JPEG:  # its ringing is not quite black
+        return list(greys > greys.max() / 2)
+    if mask.alpha is not None and hides_pixels(mask):
+        ground = greys[mask.alpha.reshape(greys.shape) == 0][0]
+        return list((greys != ground) & (mask.alpha.reshape(greys.shape) > mask.alpha.max() / 2))
+    levels, counts = np.unique(greys, return_counts=True)
+    return list(greys != (0 if 0 in levels or len(levels) == 1 else levels[counts.argmax()]))
 
 
 def _paired(images: list[Path], masks: list[Path]) -> list[tuple[Path, Path]]:
