@@ -113,3 +113,37 @@ def assigning(**values):
 def test_mistakes_in_a_step_are_explained(step, message):
     with pytest.raises(pf.ModelError, match=message):
         pf.run(model_of(step), noise((3, 3)))
+
+
+def test_parameters_need_no_annotation():
+    class Strong(pf.models.SCM):
+        beta = 3.0
+        w = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]  # noqa: RUF012
+        gain = 2
+        LEVELS = 256
+        fire_once = True
+
+    assert Strong().parameters.keys() == pf.models.SCM().parameters.keys() | {"gain"}
+    plain = pf.models.SCM(beta=3, w=[[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    np.testing.assert_array_equal(
+        pf.run(Strong(), noise((9, 9)), 20).first, pf.run(plain, noise((9, 9)), 20, fire_once=True).first
+    )
+
+
+def test_start_leaves_e0_in_force():
+    class Primed(pf.Model):
+        e0 = 0.5
+
+        def start(self, n):
+            n.u = n.s
+
+        def step(self, n):
+            n.y = n.u > n.e
+
+    assert pf.run(Primed(), np.array([0.2, 0.7]), 1).count.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("step", [lambda n: n.s % 3, lambda n: n.s[0], lambda n: n.s.__setitem__(n.y, 3)])
+def test_remainders_and_indices_say_what_to_write(step):
+    with pytest.raises(pf.errors.ModelError, match=r"np\.where"):
+        pf.run(model_of(step), noise((3, 3)), 1)

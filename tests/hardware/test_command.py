@@ -109,3 +109,9 @@ def test_synthesis_reports_what_nextpnr_found(fits, hardware, monkeypatch):
         assert "48 of 156 multipliers" in out and "2,000,000 frames and 0.24 billion" in out
     else:
         assert "needs 300 block RAMs and an ECP5-85 has 208" in err
+
+
+def test_a_board_project_is_not_left_with_another_core(hardware):
+    assert hardware("--model scm --width 8 --height 8 --steps 2 --board de2-70")[0] == 0
+    status, _, err = hardware("--model scm --width 16 --height 16 --steps 2 --force")
+    assert status == 1 and "--board" in err

@@ -112,3 +112,10 @@ both = threading.Barrier(2, timeout=30)
 stacks.mapped(lambda face: (both.wait(), faces.face_features(face)), data.lfw_subset()[:2], 2)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_floats_a_little_past_white_keep_their_scale(face):
+    pictures = [np.rint(face(person) / face(person).max() * 255).astype(np.uint8) for person in range(6)]
+    queries = [picture / 255 for picture in pictures]
+    queries[0][0, :2] = 1.01, -0.01
+    assert pf.FaceRecognizer("fms").fit(pictures, range(6)).score(queries, range(6)) == 1

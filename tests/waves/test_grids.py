@@ -113,3 +113,12 @@ def test_uneven_light_does_not_move_the_walls(light):
     clean, found = find_maze(~walls), find_maze(photograph)
     assert len(clean.entrances) == 2 and found.entrances == clean.entrances
     assert (found.free == clean.free).mean() > 0.999
+
+
+@pytest.mark.parametrize("edge", [np.s_[:, :3], np.s_[::100], np.s_[:, ::100]])
+def test_a_dark_edge_is_not_the_outer_wall(edge):
+    rows, columns = np.indices((101, 101)) - 50
+    picture = ~((abs(np.hypot(rows, columns) - 40) < 2) & (abs(rows) > 3))
+    clean = find_maze(picture)
+    picture[edge] = False
+    assert find_maze(picture).entrances == clean.entrances and (find_maze(picture).free == clean.free).all()

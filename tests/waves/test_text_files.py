@@ -210,3 +210,52 @@ def test_doubtful_coordinates_are_refused(saved, text, words):
 def test_litter_on_a_name_does_not_split_its_node(saved, name):
     with pytest.raises(pf.InputError, match="exact-names"):
         pf.io.read_edges(saved(f"from,to,km\nEly,York,2\n{name},Hull,1\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0\n3,0\n9,4,0\n1,2,5,0",
+        "Distances\n0,,,\n3,0,,\n9,4,0,\n1,2,5,0",
+        "0,0,0,0\n3,0,0,0\n9,4,0,0\n1,2,5,0",
+        ",A,B,C,D\nA,0,3,9,1\nB,0,0,4,2\nC,0,0,0,5\nD,0,0,0,0",
+        "A,0\nB,3,0\nC,9,4,0\nD,1,2,5,0",
+    ],
+)
+def test_one_triangle_gives_the_whole_table(saved, text):
+    assert table(pf.io.read_cities(saved(text))) == [[0, 3, 9, 1], [3, 0, 4, 2], [9, 4, 0, 5], [1, 2, 5, 0]]
+
+
+@pytest.mark.parametrize("header", ["", "x y\n"])
+def test_decimal_commas_between_spaces(saved, header):
+    assert table(pf.io.read_cities(saved(header + "1,5 2,5\n4,5 6,5\n1,5 3\n7 1")))[0][:3] == [0, 5, 0.5]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from to km\nA B 2,5\nB C 4,5",
+        "Road,City A,City B,Distance\nM1,A,B,3\nM2,B,C,4",
+        "Nr;Von;Nach;km\n1;A;B;3\n2;B;C;4",
+        "id,city1,city2,distance\n1,A,B,3\n2,B,C,4",
+        ",a,b,weight\n0,A,B,3\n1,B,C,4",
+        "from,to,fare,line\nA,B,3,11\nB,C,4,22",
+    ],
+)
+def test_the_columns_of_ordinary_edge_lists(saved, text):
+    found = pf.waves.shortest_paths(pf.io.read_edges(saved(text)), "A")
+    assert list(found.graph.names) == ["A", "B", "C"] and found.distances[2] == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("from,to,toll,line\nA,B,£3.00,M1\nB,C,£4.00,M2", "£3.00"),
+        ("from,to,toll,line\nA,B,£3.00,11\nB,C,£4.00,22", "--weight"),
+        ("from,to,distance\nA,B,\nB,C,", "line 2"),
+        ("road,here,there,km\nM1,A,B,3\nM2,B,C,4", "'from' and 'to'"),
+    ],
+)
+def test_doubtful_columns_are_not_guessed(saved, text, words):
+    with pytest.raises(pf.InputError, match=words):
+        pf.io.read_edges(saved(text))

@@ -9,9 +9,9 @@ import numpy as np
 
 from .. import hardware, io, presets
 from ..arrays import Array, DataRange
-from ..errors import InputError
+from ..errors import InputError, OutputError
 from ..hardware import Design, link, synthesis
-from ..hardware.names import CORE
+from ..hardware.names import BOARD, CORE
 from ..hardware.twin import RECORDS
 from ..hardware.verification import choose_simulator as choose_simulator
 from ..io.frames import Frames
@@ -79,6 +79,10 @@ def write(
     design: Design, board: str | None, pixels: Array | None, folder: Path, outputs: Outputs, report: Report
 ) -> None:
     outputs.claim(folder / f"{CORE}.v")  # before the work, which is long for a large frame
+    if board is None and (folder / f"{BOARD}.v").exists():
+        raise OutputError(
+            f"{folder} holds a board project, which would not match: pass --board, or use another folder"
+        )
     files = hardware.project_files(design, board=board, pixels=pixels)
     for name in sorted(files.keys() - {f"{CORE}.v"}):
         outputs.claim(folder / name)

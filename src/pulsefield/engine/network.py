@@ -59,6 +59,8 @@ class Network:
     def job(self, start: State | Mapping[str, Any] | None, steps: int, record: frozenset[str]) -> Job:
         if isinstance(start, State):
             return self._job(self.program, self._resumed(start), steps, record)
+        if not isinstance(start, Mapping | None):
+            raise InputError('state must be a dict, or the .state of a run with record="state"')
         given = {}
         for name, values in (start or {}).items():
             check_choice("state variable", name, self.program.graph.carried)

@@ -104,6 +104,18 @@ class Symbol:
             "use np.where, &, |, ~, np.minimum and np.maximum"
         )
 
+    def __mod__(self, other: Any) -> NoReturn:
+        raise ModelError("step has no % or //: to count in a cycle, use np.where(n.t < 2, n.t + 1, 0)")
+
+    __rmod__ = __floordiv__ = __rfloordiv__ = __mod__
+
+    def __getitem__(self, *index: Any) -> NoReturn:
+        raise ModelError(
+            "a neuron's value cannot be indexed: for n.e[n.y] = 3, write n.e = np.where(n.y, 3, n.e)"
+        )
+
+    __setitem__ = __getitem__
+
     def __float__(self) -> NoReturn:
         raise ModelError("a neuron's value is not one number: use np.exp and np.sqrt, not math's")
 

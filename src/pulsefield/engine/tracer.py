@@ -32,6 +32,9 @@ def trace(
     name = type(model).__name__
     before, during = _Scope(ndim, channels), _Scope(ndim, channels, fire_once, fast_linking)
     with np.errstate(all="ignore"):  # what overflows is reported once, as a constant that is not finite
+        for parameter, value in model.parameters.items():
+            if parameter.endswith("0") and model.is_numeric(parameter) and value is not None:
+                before.assign(parameter[:-1], value)
         model.start(_Neuron(before))
         model.step(_Neuron(during))
     if PULSE not in during.assigned:

@@ -114,6 +114,8 @@ def _matrix(sheet: Sheet, title: str) -> Problem | None:
         cells = [by_name[key(name)] for name in names]
     elif len(rows) == width + 1 and filled(rows[0]) == width and _has_empty_diagonal(rows[1:]):
         names, cells = rows[0].cells, rows[1:]
+    elif _is_bare_triangle(cells := sheet.rows[-width:]):
+        names = [str(city + 1) for city in range(width)]
     elif len(rows) == width - 1 and _has_empty_diagonal(cells := [Row(r.line, r.cells[1:]) for r in rows]):
         names = [row.cells[0] for row in rows]
     elif _has_empty_diagonal(cells := sheet.rows[-width:]) and len(rows) <= width:
@@ -125,15 +127,20 @@ def _matrix(sheet: Sheet, title: str) -> Problem | None:
     for city, row in enumerate(cells):
         row.cells[city] = "0"
     matrix = sheet.numbers(cells, range(len(cells)), blanks=True)
-    missing = np.isnan(matrix)
-    triangle = ~np.tri(len(matrix), dtype=bool)
-    if np.array_equal(missing, triangle) or np.array_equal(missing, triangle.T):
-        matrix = np.fmax(matrix, matrix.T)
+    upper = ~np.tri(len(matrix), dtype=bool)
+    for half in (upper, upper.T):
+        if not np.nan_to_num(matrix[half]).any() and not np.isnan(matrix.T[half]).any():
+            matrix[half] = matrix.T[half]
     if (wrong := ~(matrix >= 0)).any():
         origin, destination = divmod(int(wrong.argmax()), len(matrix))
         cure = f"give a distance of zero or more from {names[origin]!r} to {names[destination]!r}"
         raise bad_line(cells[origin].line, cells[origin].cells[destination], cure)
     return Problem(matrix=matrix, names=names, title=title)
+
+
+def _is_bare_triangle(rows: list[Row]) -> bool:
+    """Its first row, a lone zero, looks like a title, and its first column then like names."""
+    return filled(rows[0]) == 1 and bool(rows[0].cells[0]) and _has_empty_diagonal(rows)
 
 
 def _has_names_on_both_edges(rows: list[Row]) -> bool:

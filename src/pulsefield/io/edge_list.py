@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from os import PathLike
 
 import numpy as np
@@ -23,9 +24,14 @@ from .spreadsheet import (
 )
 from .text import bad_line
 
-_TAILS = ("from", "source", "src", "origin", "start", "tail", "node1", "u")
-_HEADS = ("to", "target", "dst", "destination", "dest", "end", "head", "node2", "v")
-_WEIGHTS = ("weight", "cost", "distance", "length", "dist", "km", "miles", "time", "duration", "minutes")
+_TAILS = ("from", "source", "src", "origin", "start", "tail", "node1", "u", "von")
+_HEADS = ("to", "target", "dst", "destination", "dest", "end", "head", "node2", "v", "nach")
+_WEIGHTS = (
+    *("weight", "cost", "price", "fare", "distance", "length", "dist", "km", "miles"),
+    *("time", "duration", "minutes"),
+)
+_AMOUNT = re.compile(r"\W{0,2}\d[\d.,\s]*\D{0,8}")
+"""A number with a currency sign or a unit, which may be meant as a weight."""
 _LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b]|</?(?:b|i|em|strong)>|&nbsp;|\*\*|\.$")
 """What pasting and exporting leave on a name."""
 
@@ -49,7 +55,7 @@ def read_edges(
         header, rows = _split(sheet.rows)
         if not rows:
             raise InputError("it has a header but no edges; add a row for each")
-        tail, head = _ends(header) or (0, 1)
+        tail, head = _ends(header) or _unnamed_ends(header, rows)
         if header and any(header[end].lower() in _WEIGHTS for end in (tail, head)):
             raise InputError(
                 f"its columns are {', '.join(header)}; head the two with the nodes 'from' and 'to'"
@@ -76,6 +82,27 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
     tail = column_named(header, _TAILS)
     head = column_named(header, _HEADS, [tail])
     return None if tail is None or head is None else (tail, head)
+
+
+def _unnamed_ends(header: list[str], rows: list[Row]) -> tuple[int, int]:
+    """Twins such as City A and City B, or else the first two columns after an index with no heading."""
+    for column, (one, other) in enumerate(pairwise(map(folded, header))):
+        if one[:-1] and one[:-1] == other[:-1] and one[-1] + other[-1] in ("ab", "12", "01", "ij"):
+            return column, column + 1
+    if len(header) < 3:
+        return 0, 1
+    if not header[0]:
+        return 1, 2
+    first, second, third = ({row.cells[column] for row in rows} for column in range(3))
+    may_be_weight = column_named([header[2]], _WEIGHTS) is not None or (
+        len(header) == 3 and all(map(is_number, third))
+    )
+    if second & third and not may_be_weight and (len(first) == len(rows) or not first & second):
+        raise InputError(
+            f"the nodes may be {header[0]!r} and {header[1]!r}, or {header[1]!r} and {header[2]!r}; "
+            "head the right two 'from' and 'to'"
+        )
+    return 0, 1
 
 
 def _split(rows: list[Row]) -> tuple[list[str], list[Row]]:
@@ -119,8 +146,12 @@ def _weight_column(
     labels = [c for c in others if not header[c] or column_named([header[c]], ("id", "index")) is not None]
     named = [c for c in others if column_named([header[c]], _WEIGHTS) is not None]
     plain = [c for c in named if header[c].lower() == "weight"]
-    numeric = [c for c in others if c not in labels and any(is_number(row.cells[c]) for row in rows)]
-    candidates = plain or named or numeric or [c for c in others if c not in labels and len(others) == 1]
+    amounts = [c for c in others if any(is_number(r.cells[c]) or _AMOUNT.fullmatch(r.cells[c]) for r in rows)]
+    numeric = [c for c in amounts if c not in labels]
+    blank = [c for c, heading in enumerate(header) if heading.lower() in _WEIGHTS and c not in ends]
+    candidates = (
+        plain or named or numeric or blank or [c for c in others if c not in labels and len(others) == 1]
+    )
     if len(candidates) > 1:
         raise InputError(
             f"the weights may be {' or '.join(repr(header[c]) for c in candidates)}; pass --weight"

@@ -149,7 +149,7 @@ def _sheet(file: TextIO, decimal: str | None) -> Sheet:
     head = ["\n" if re.fullmatch(r'"?sep=."?\s*', line) else line for line in islice(file, 200)]
     separator = max(_SEPARATORS, key=lambda mark: _regularity(head, mark))
     lines: Iterable[str] = chain(head, file)
-    if not _regularity(head, separator):
+    if not _regularity(head, separator) or (separator == "," and _commas_are_decimal(head)):
         separator, lines = " ", (line.strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, line = [], 1
@@ -171,6 +171,15 @@ def _sheet(file: TextIO, decimal: str | None) -> Sheet:
         if not len(row.cells) == len(used) == used[-1] + 1:
             row.cells[:] = [row.cells[column] if column < len(row.cells) else "" for column in used]
     return Sheet(rows, separator, decimal)
+
+
+def _commas_are_decimal(lines: list[str]) -> bool:
+    """Whether most lines with commas are cells between spaces, with every comma inside a number."""
+    spaced = [
+        len(cells) > 1 and all(re.fullmatch(r"[-+]?[\d.]+,\d+", cell) for cell in cells if "," in cell)
+        for cells in (line.split() for line in lines if "," in line)
+    ]
+    return 2 * sum(spaced) > len(spaced)
 
 
 def _regularity(lines: list[str], separator: str) -> float:

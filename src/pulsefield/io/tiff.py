@@ -215,7 +215,7 @@ def with_stated_white(image: Image, page: Any) -> Image:
     return image
 
 
-def level_options(file: Any) -> dict[str, bool]:
+def level_options(file: Any) -> dict[str, Any]:
     """For `levels`. ImageJ stores signed values as unsigned ones, with a calibration that takes 32768 off."""
     calibration = [(file.imagej_metadata or {}).get(name) for name in ("cf", "c0", "c1")]
     return {"measured": file.is_imagej or file.is_ome, "offset": calibration == [0, -(2**15), 1]}

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 import math
 from typing import Any, ClassVar, Protocol, Self, dataclass_transform
+
+import numpy as np
 
 from ..arrays import Array, as_finite
 from ..errors import InputError, ModelError, check_choice
@@ -70,10 +73,7 @@ class Model:
         raise ModelError(f"{type(self).__name__} has no step: define step(self, n)")
 
     def start(self, n: Neuron) -> None:
-        """Set the variables' values before step 1. A parameter `e0` starts `e`; the rest start at 0."""
-        for name, value in self.parameters.items():
-            if name.endswith("0") and value is not None:
-                setattr(n, name[:-1], value)
+        """Set the variables' values before step 1. Unless it does, `e0` starts `e`, and the rest are 0."""
 
     def automatic(self, stimulus: Array) -> dict[str, float]:
         """Values, taken from one whole stimulus, for the parameters that were left as None."""
@@ -96,10 +96,32 @@ class Model:
     _fields: ClassVar[dict[str, dataclasses.Field[Any]]] = {}
 
     def __init_subclass__(cls) -> None:
+        cls._declare_parameters()
         dataclasses.dataclass(cls, frozen=True, kw_only=True, eq=False)
         # Ours freeze it just as well, and leave room for an explicit @dataclass(frozen=True).
         del cls.__setattr__, cls.__delattr__
         cls._fields = {field.name: field for field in dataclasses.fields(cls)}
+
+    @classmethod
+    def _declare_parameters(cls) -> None:
+        """A dataclass would ignore `beta = 0.3` without an annotation, and refuse a list of weights."""
+        annotations, inherited = inspect.get_annotations(cls), cls._fields
+        for name, value in list(vars(cls).items()):
+            shared = name in getattr(cls, "__dataclass_fields__", ()) and name not in inherited
+            if (
+                shared
+                or name.startswith("_")
+                or hasattr(Model, name)
+                or "ClassVar" in str(annotations.get(name))
+            ):
+                continue
+            was_kernel = name in inherited and isinstance(inherited[name].default, Kernel)
+            if isinstance(value, list | np.ndarray) or (was_kernel and isinstance(value, str | tuple)):
+                is_kernel = was_kernel or np.ndim(value) > 1
+                setattr(cls, name, value := as_kernel(value) if is_kernel else tuple(value))
+            if name in inherited or (isinstance(value, int | float | Kernel | None) and not name.isupper()):
+                annotations.setdefault(name, Any)
+        cls.__annotations__ = annotations
 
     def __new__(cls, *positional: Any, **parameters: Any) -> Self:
         if positional:

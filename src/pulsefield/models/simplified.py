@@ -96,7 +96,8 @@ class FLM(Model):
     w: KernelLike = shells(1, 0.7, 0.58)
 
     def start(self, n: Neuron) -> None:
-        n.e = 1 + n.link(LAPLACIAN, n.s, border="mirror") if self.e0 is None else self.e0
+        if self.e0 is None:
+            n.e = 1 + n.link(LAPLACIAN, n.s, border="mirror")
 
     def step(self, n: Neuron) -> None:
         s, k, f = n.s + self.floor, n.link(self.w), self.f

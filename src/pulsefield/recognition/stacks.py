@@ -77,7 +77,10 @@ def full_scales(pictures: Sequence[Array]) -> dict[str, DataRange]:
     for dtype in {picture.dtype for picture in pictures}:
         low, high = shared_range(as_finite(one, "the image") for one in pictures if one.dtype == dtype)
         whites = [2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if bits > 1 or dtype.kind in "bf"]
-        scales[dtype.name] = (min(low, 0), next((white for white in whites if white >= high), high))
+        # Noise and cubic resizing carry floats a little past their ends.
+        slack = 0.5 if dtype.kind == "f" else 0
+        white = next((white for white in whites if (1 + slack) * white >= high), high)
+        scales[dtype.name] = (low if low < -slack * white else 0, white)
     return scales
 
 

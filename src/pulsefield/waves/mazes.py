@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -17,6 +18,7 @@ from ..pictures import ChannelAxis, to_stimulus
 
 _MOST_OPEN_RIM = 0.25
 _LEAST_WALL_SHARE = 0.05
+_FRAME_SHARE = 0.04
 _LIGHT_WINDOWS = (4, 8)
 """The light is measured in windows of the picture's side over these. Walls must be thinner."""
 _DIMMEST_PAPER, _LEAST_GAIN = 0.1, 0.03
@@ -64,13 +66,24 @@ def find_maze(
     if free.ndim != 2 or free.all():
         return plain
     pieces, sizes = _pieces(~free, np.ones((3, 3)))
-    outline = convex_hull_image((sizes >= _LEAST_WALL_SHARE * sizes.max())[pieces])  # not captions or specks
+    # A scanner's dark edge or a drawn frame keeps to the picture's border, and is no part of the maze.
+    band = math.ceil(_FRAME_SHARE * max(free.shape))
+    inner = sizes * np.isin(np.arange(len(sizes)), pieces[band:-band, band:-band])
+    for counted in (inner, sizes) if 0 < inner.sum() < sizes.sum() else (sizes,):
+        walls_only = (counted >= _LEAST_WALL_SHARE * counted.max())[pieces]  # not captions or specks
+        if maze := _walled(free, convex_hull_image(walls_only)):
+            return maze
+    return plain
+
+
+def _walled(free: Array, outline: Array) -> Maze | None:
+    """The maze within an outline, if an outer wall with gaps runs along it."""
     rim = outline & ~ndimage.binary_erosion(outline)
     rooms, sizes = _pieces(free & outline, None)
     gaps = rim & (rooms == sizes.argmax()) & free
     labels, count = ndimage.label(gaps, np.ones((3, 3)))
     if count < 2 or gaps.sum() > _MOST_OPEN_RIM * rim.sum():
-        return plain
+        return None
     entrances = []
     for where in ndimage.value_indices(labels, ignore_value=0).values():
         cells = np.column_stack(where)
