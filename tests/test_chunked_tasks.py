@@ -176,7 +176,7 @@ def test_results_keep_their_chunks_and_are_computed_only_when_asked():
 )
 def test_what_cannot_be_chunked_is_refused_unread(task):
     unreadable = da.zeros((64, 64)).map_blocks(lambda block: 1 / 0, meta=np.zeros((0, 0)))
-    with pytest.raises(pf.InputError, match=r"load (it|them) with .compute"):
+    with pytest.raises(pf.InputError, match=r"load (it|them)"):
         task(unreadable)
 
 

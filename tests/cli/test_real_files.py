@@ -35,7 +35,9 @@ def test_a_cut_out_has_the_objects_that_show(cli):
     assert not mask[:, :90].any() and (mask[:, 90:] == pf.segment(COINS[:, 90:])).mean() > 0.97
 
 
-@pytest.mark.parametrize(("ink", "options"), [(0, "--method document"), (255, ""), (40, "--foreground dark")])
+@pytest.mark.parametrize(
+    ("ink", "options"), [(0, "--method document"), (255, ""), (40, "--foreground dark"), (40, ""), (0, "")]
+)
 def test_a_drawing_that_lives_in_its_alpha(cli, ink, options):
     strokes = data.binary_blobs(64, rng=0, volume_fraction=0.2)
     write_image("a.png", Image(np.full((64, 64, 3), ink, np.uint8), alpha=strokes * np.uint8(255)))
@@ -56,6 +58,7 @@ def test_masks_as_editors_save_them(tmp_path):
     masks = {
         "lossy.jpg": on,
         "coloured.png": np.where(truth[..., None], [250, 230, 30], [70, 0, 80]).astype(np.uint8),
+        "faint.png": Image(on, alpha=np.where(RIGHT, on, on // 3)),
         "white-paint.png": Image(np.full_like(on, 255), alpha=on),
         "black-paint.png": Image(np.zeros_like(on), alpha=on),
     }

@@ -119,7 +119,8 @@ def test_parameters_need_no_annotation():
     class Strong(pf.models.SCM):
         beta = 3.0
         w = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]  # noqa: RUF012
-        gain = 2
+        gain = np.float32(2)
+        table = np.ones((2, 2))
         LEVELS = 256
         fire_once = True
 

@@ -122,3 +122,10 @@ def test_a_dark_edge_is_not_the_outer_wall(edge):
     clean = find_maze(picture)
     picture[edge] = False
     assert find_maze(picture).entrances == clean.entrances and (find_maze(picture).free == clean.free).all()
+
+
+def test_an_outer_wall_on_the_border_is_no_frame():
+    rows, columns = np.indices((101, 101)) - 50
+    ring = np.maximum(abs(rows), abs(columns))
+    walls = ((ring > 48) & (abs(rows) > 3)) | ((abs(ring - 25) < 2) & (abs(columns) > 3))
+    assert find_maze(~walls).entrances == [(50, 0), (50, 100)]

@@ -240,6 +240,7 @@ def test_decimal_commas_between_spaces(saved, header):
         "id,city1,city2,distance\n1,A,B,3\n2,B,C,4",
         ",a,b,weight\n0,A,B,3\n1,B,C,4",
         "from,to,fare,line\nA,B,3,11\nB,C,4,22",
+        "node,next,cost,t0,t1\nA,B,3,1,3\nB,C,4,2,4",
     ],
 )
 def test_the_columns_of_ordinary_edge_lists(saved, text):

@@ -30,7 +30,7 @@ _WEIGHTS = (
     *("weight", "cost", "price", "fare", "distance", "length", "dist", "km", "miles"),
     *("time", "duration", "minutes"),
 )
-_AMOUNT = re.compile(r"\W{0,2}\d[\d.,\s]*\D{0,8}")
+_AMOUNT = re.compile(r"(\W{0,2}|[A-Z]{3} )\d[\d.,:\s]*\D{0,8}")
 """A number with a currency sign or a unit, which may be meant as a weight."""
 _LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b]|</?(?:b|i|em|strong)>|&nbsp;|\*\*|\.$")
 """What pasting and exporting leave on a name."""
@@ -86,7 +86,7 @@ def _ends(header: list[str]) -> tuple[int, int] | None:
 
 def _unnamed_ends(header: list[str], rows: list[Row]) -> tuple[int, int]:
     """Twins such as City A and City B, or else the first two columns after an index with no heading."""
-    for column, (one, other) in enumerate(pairwise(map(folded, header))):
+    for column, (one, other) in enumerate(pairwise(map(folded, header[:3]))):
         if one[:-1] and one[:-1] == other[:-1] and one[-1] + other[-1] in ("ab", "12", "01", "ij"):
             return column, column + 1
     if len(header) < 3:
@@ -128,6 +128,10 @@ def _is_header(row: Row, rest: list[Row], ends: tuple[int, int]) -> bool:
     )
 
 
+def _may_be_weights(cells: list[str]) -> bool:
+    return any(map(is_number, cells)) or all(_AMOUNT.fullmatch(cell) for cell in cells if cell)
+
+
 def _weight_column(
     header: list[str], rows: list[Row], ends: tuple[int, int], asked: str | None
 ) -> int | None:
@@ -146,8 +150,7 @@ def _weight_column(
     labels = [c for c in others if not header[c] or column_named([header[c]], ("id", "index")) is not None]
     named = [c for c in others if column_named([header[c]], _WEIGHTS) is not None]
     plain = [c for c in named if header[c].lower() == "weight"]
-    amounts = [c for c in others if any(is_number(r.cells[c]) or _AMOUNT.fullmatch(r.cells[c]) for r in rows)]
-    numeric = [c for c in amounts if c not in labels]
+    numeric = [c for c in others if c not in labels and _may_be_weights([row.cells[c] for row in rows])]
     blank = [c for c, heading in enumerate(header) if heading.lower() in _WEIGHTS and c not in ends]
     candidates = (
         plain or named or numeric or blank or [c for c in others if c not in labels and len(others) == 1]

@@ -15,25 +15,21 @@ Ground = Literal["black", "white", "cleared"]
 
 def hides_pixels(image: Image) -> bool:
     """An alpha of all zeros is padding, which some programs leave unset."""
-    return image.alpha is not None and bool(image.alpha.min() == 0) and bool(image.alpha.max() > 0)
+    return image.alpha is not None and bool(image.alpha.min() < image.alpha.max() / 16)
 
 
 def on_ground(image: Image, ground: Ground) -> Image:
-    """The image as it looks on that ground. A drawing in the ground's own colour gets the opposite one."""
+    """The image as it looks on that ground. A drawing in the ground's own colour takes the opposite one."""
     if image.alpha is None or not hides_pixels(image):
         return image
-    pixels, dtype = image.pixels, image.pixels.dtype
-    alpha = image.alpha[..., None] if "S" in image.axes else image.alpha
-    shown, places = alpha > 0, tuple(range(image.alpha.ndim))
-    cleared = np.where(shown, pixels, dtype.type(0))
+    dtype, alpha = image.pixels.dtype, image.alpha[..., None] if "S" in image.axes else image.alpha
+    cleared = np.where(alpha > 0, image.pixels, dtype.type(0))
     if ground == "cleared":
         return replace(image, pixels=cleared)
-    mean = np.asarray(cleared.sum(places, float) / shown.sum())
-    mean = (mean if dtype.kind == "f" else np.rint(mean)).astype(dtype)
-    filled = np.where(shown, pixels, mean)
-    white = 255.0 if dtype == np.uint8 else float(filled.max()) or float(alpha.max())
-    level = white if ground == "white" else 0.0
-    if abs(mean.mean() - level) < white / 4 and (filled == mean).all():
-        level = white - level
-    flat = level + (filled - np.float32(level)) * (alpha / np.float32(alpha.max()))
+    white = 255.0 if dtype == np.uint8 else float(cleared.max()) or float(alpha.max())
+    level, opacity = white if ground == "white" else 0.0, alpha / np.float32(alpha.max())
+    contrast = (cleared - np.float32(level)) * opacity
+    if abs(contrast).max() < white / 100:
+        contrast = np.broadcast_to((white - 2 * level) * opacity, contrast.shape)
+    flat = level + contrast
     return replace(image, pixels=(flat if dtype.kind == "f" else np.rint(flat)).astype(dtype))

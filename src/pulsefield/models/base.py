@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import math
+from dataclasses import MISSING
+from numbers import Real
 from typing import Any, ClassVar, Protocol, Self, dataclass_transform
 
 import numpy as np
@@ -106,21 +108,18 @@ class Model:
     def _declare_parameters(cls) -> None:
         """A dataclass would ignore `beta = 0.3` without an annotation, and refuse a list of weights."""
         annotations, inherited = inspect.get_annotations(cls), cls._fields
-        for name, value in list(vars(cls).items()):
-            shared = name in getattr(cls, "__dataclass_fields__", ()) and name not in inherited
-            if (
-                shared
-                or name.startswith("_")
-                or hasattr(Model, name)
-                or "ClassVar" in str(annotations.get(name))
-            ):
+        shared = getattr(cls, "__dataclass_fields__", {}).keys() - inherited.keys()
+        for name in dict.fromkeys([*vars(cls), *dir(cls)]):
+            if name.startswith("_") or name in shared or hasattr(Model, name):
                 continue
-            was_kernel = name in inherited and isinstance(inherited[name].default, Kernel)
-            if isinstance(value, list | np.ndarray) or (was_kernel and isinstance(value, str | tuple)):
-                is_kernel = was_kernel or np.ndim(value) > 1
-                setattr(cls, name, value := as_kernel(value) if is_kernel else tuple(value))
-            if name in inherited or (isinstance(value, int | float | Kernel | None) and not name.isupper()):
+            value, earlier = getattr(cls, name), inherited[name].default if name in inherited else MISSING
+            if value is earlier or "ClassVar" in str(annotations.get(name)):
+                continue
+            is_plain = isinstance(value, Real | Kernel | None) and not name.isupper()
+            if is_plain or name in annotations or name in inherited:
                 annotations.setdefault(name, Any)
+                if name in vars(cls) or is_plain:
+                    setattr(cls, name, _as_default(name, value, earlier))
         cls.__annotations__ = annotations
 
     def __new__(cls, *positional: Any, **parameters: Any) -> Self:
@@ -157,6 +156,18 @@ class Model:
 
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
+
+
+def _as_default(name: str, value: Any, inherited: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(inherited, Kernel) and isinstance(value, str | tuple | list | np.ndarray):
+        return as_kernel(value)
+    if not isinstance(value, list | np.ndarray):
+        return value
+    if isinstance(inherited, Real):
+        raise ModelError(f"a default cannot vary by pixel: pass {name}=... when you make the model")
+    return as_kernel(value) if np.ndim(value) > 1 else tuple(value)
 
 
 class DecayingThreshold(Model):

@@ -18,7 +18,7 @@ from ..pictures import ChannelAxis, to_stimulus
 
 _MOST_OPEN_RIM = 0.25
 _LEAST_WALL_SHARE = 0.05
-_FRAME_SHARE = 0.04
+_FRAME_SHARE = 0.1
 _LIGHT_WINDOWS = (4, 8)
 """The light is measured in windows of the picture's side over these. Walls must be thinner."""
 _DIMMEST_PAPER, _LEAST_GAIN = 0.1, 0.03
@@ -69,7 +69,12 @@ def find_maze(
     # A scanner's dark edge or a drawn frame keeps to the picture's border, and is no part of the maze.
     band = math.ceil(_FRAME_SHARE * max(free.shape))
     inner = sizes * np.isin(np.arange(len(sizes)), pieces[band:-band, band:-band])
-    for counted in (inner, sizes) if 0 < inner.sum() < sizes.sum() else (sizes,):
+    choices = [sizes]
+    if 0 < inner.sum() < sizes.sum():
+        # But what surrounds the rest may be the outer wall itself, if it has gaps.
+        around = convex_hull_image((sizes > inner)[pieces])
+        choices = [sizes, inner] if around[(inner > 0)[pieces]].all() else [inner, sizes]
+    for counted in choices:
         walls_only = (counted >= _LEAST_WALL_SHARE * counted.max())[pieces]  # not captions or specks
         if maze := _walled(free, convex_hull_image(walls_only)):
             return maze

@@ -68,7 +68,7 @@ def command(
         image = io.read_image(item.source, lazy=False if numbered or table else "auto")
         frames = Frames(image, channel, ground_for(method, foreground))
         if hides_pixels(image):
-            item.warnings.append("it has transparent pixels, which were given a plain black or white ground")
+            item.warnings.append("its transparent pixels were taken as background")
         blank = frames.blank(np.uint16 if numbered else bool)
         path = labelled.claim_exact(item, "labels" if numbered else "mask", blank)
         overlay_path = item.extra("overlay", ".png") if overlay else None

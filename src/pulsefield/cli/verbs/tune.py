@@ -97,21 +97,21 @@ def command(
 
 
 def _marked(mask: io.Image, path: Path) -> list[Any]:
-    """For each time point, the pixels that differ from the ground: black, or else the commonest level."""
+    """For each time point, the pixels that differ from the ground: black, or else the commonest colour."""
     import numpy as np
 
     from ...io.formats import JPEG, by_content
-    from ...io.transparency import hides_pixels
 
     frames = io.Frames(mask)
-    greys = np.stack([frames.grey(time) for time in range(len(frames))])
-    if path.is_file() and by_content(path) is JPEG:  # its ringing is not quite black
-        return list(greys > greys.max() / 2)
-    if mask.alpha is not None and hides_pixels(mask):
-        ground = greys[mask.alpha.reshape(greys.shape) == 0][0]
-        return list((greys != ground) & (mask.alpha.reshape(greys.shape) > mask.alpha.max() / 2))
-    levels, counts = np.unique(greys, return_counts=True)
-    return list(greys != (0 if 0 in levels or len(levels) == 1 else levels[counts.argmax()]))
+    colours = np.stack(frames.pixels).astype(np.float32)
+    colours = colours if frames.channel_axis else colours[..., None]
+    # JPEG rings around every edge, by up to about a quarter of the range.
+    ringing = min(64, colours.max() / 2) if path.is_file() and by_content(path) is JPEG else 0
+    marked = abs(colours).max(axis=-1) > ringing
+    if marked.all() and np.ptp(colours):
+        found, counts = np.unique(colours.reshape(-1, colours.shape[-1]), axis=0, return_counts=True)
+        marked = abs(colours - found[counts.argmax()]).max(axis=-1) > ringing
+    return list(marked)
 
 
 def _paired(images: list[Path], masks: list[Path]) -> list[tuple[Path, Path]]:
