@@ -188,3 +188,18 @@ def test_names_that_pair_either_way_are_refused(cli, frames):
     for name in ("left_1", "left_2", "right_1", "right_2"):
         write_image(f"in/{name}.png", frames[0])
     assert cli("score in").failed_with("by word or by number")
+
+
+def test_frames_of_two_white_levels_are_refused(cli, frames):
+    write_image("a.pgm", Image(frames[0].astype(np.uint16) * 16, white=4095))
+    write_image("b.png", frames[1].astype(np.uint16) * 257)
+    outcome = cli("fuse a.pgm b.png -o out.tif")
+    assert outcome.status == 1 and "one bit depth" in outcome.err
+
+
+def test_results_in_a_folder_named_like_a_method(cli, frames):
+    for name, frame in zip(("in/x/a.png", "in/x/b.png", "capture/x.png"), frames, strict=True):
+        write_image(name, frame)
+    (report,) = cli("score in --method capture --fused capture --json").json
+    assert [row["method"] for row in report["scores"]] == ["capture", "./capture"]
+    assert "another folder" in cli("score in -o in").err

@@ -10,6 +10,7 @@ from skimage.transform import resize
 import pulsefield as pf
 from pulsefield.pictures import to_grey
 from pulsefield.recognition import face_features, find_face, texture_features
+from pulsefield.recognition.detection import framed
 from pulsefield.recognition.faces import with_mirror_images
 from pulsefield.recognition.firing_order import BINS, mirrored, order_histograms
 from pulsefield.recognition.matching import best_of_each, fit_matcher
@@ -119,3 +120,9 @@ def test_floats_a_little_past_white_keep_their_scale(face):
     queries = [picture / 255 for picture in pictures]
     queries[0][0, :2] = 1.01, -0.01
     assert pf.FaceRecognizer("fms").fit(pictures, range(6)).score(queries, range(6)) == 1
+
+
+def test_a_distant_head_overrules_a_vote_for_close_ups():
+    scene = to_grey(data.astronaut()) / 255
+    np.testing.assert_array_equal(framed(scene, {scene.shape: None}), framed(scene, {}))
+    assert framed(scene, {}).size < scene.size / 4

@@ -44,7 +44,23 @@ class Stack(Sequence[fusion.Source]):
         if "T" in image.axes:
             raise InputError(f"{self.names[index]} holds several frames: give it alone, or one file a frame")
         _check_spacing(self.first, image, self.names[0], self.names[index])
+        if (
+            index
+            and not (image.lazy or self.first.lazy)
+            and (_outranges(image, self.first) or _outranges(self.first, image))
+        ):
+            raise InputError(
+                f"{self.names[0]} and {self.names[index]} have different white levels: "
+                "save the frames of a stack at one bit depth"
+            )
         return as_source(image, self.names[index])
+
+
+def _outranges(a: Image, b: Image) -> bool:
+    """Whether `a` passes the white of `b`, so that it would seem sharper everywhere."""
+    if a.pixels.dtype.kind == b.pixels.dtype.kind == "f" and b.white is None:
+        return bool(0.1 < b.pixels.max() <= 1 and a.pixels.max() > 32)
+    return b.white is not None and a.white != b.white and bool(a.pixels.max() > b.white)
 
 
 def as_source(image: Image, name: str) -> fusion.Source:

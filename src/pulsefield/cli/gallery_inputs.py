@@ -78,6 +78,10 @@ def _by_subfolder(folder: Path) -> dict[Path, str]:
                 found |= dict.fromkeys(io.find_images(entry), entry.name)
             except InputError as problem:
                 skipped.append(str(problem))
+                continue
+            deeper = [path for path in entry.glob("[!.@_]*/*") if _is_picture(path)]
+            if deeper:
+                skipped.append(f"{len(deeper)} pictures in folders within {entry}: move them up into it")
     if found:
         loose = [entry for entry in entries if entry.is_file() and _is_picture(entry)]
         skipped += [f"{len(loose)} pictures in {folder} are in no subfolder, so have no label"] * bool(loose)

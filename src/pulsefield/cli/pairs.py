@@ -12,6 +12,7 @@ from natsort import natsorted, ns
 
 from .. import io
 from ..errors import InputError
+from . import console
 from .outputs import distinct_names
 
 _PART = re.compile(r"(?<![^\W_])[tT][12](?!\d)|\d+|[^\W\d_]+")
@@ -59,6 +60,10 @@ def _in_folder(folder: Path) -> Iterator[Pair]:
     inner = [path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__"))]
     loose = _images(folder) if inner else io.find_images(folder)
     if len(loose) > 1 or not inner:
+        if unused := [case.name for case in inner if len(_sources(_images(case))) == 2]:
+            console.warn(
+                f"{folder} holds pictures itself, so {len(unused)} subfolders with pairs are skipped"
+            )
         yield from _among(loose, io.stem(folder))
         return
     for case in natsorted(inner, key=lambda path: path.name, alg=ns.IGNORECASE):

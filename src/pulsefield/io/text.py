@@ -19,7 +19,9 @@ def reading_text(path: Path) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError as error:
-        raise InputError(f"cannot read {path}: it is not UTF-8 text; save it again as UTF-8") from error
+        raise InputError(
+            f"cannot read {path}: it is not UTF-8 text; save it again as UTF-8, or unpack it"
+        ) from error
     except OSError as error:
         raise InputError(
             f"cannot read {path}: {error.strerror}; check the path and its permissions"

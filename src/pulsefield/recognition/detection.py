@@ -25,6 +25,8 @@ _HEAD = (1.42, 1.17, -0.07)
 """Height and width of a head from hair to chin, and its centre's drop, in sides of the detector's square."""
 _CROPPED = 0.55
 """A head that fills this share of a picture needs no cropping."""
+_DISTANT, _LEAST_SCENE = 0.3, 160
+"""A camera takes close-ups and scenes, so in pictures this wide a head below this share overrules a vote."""
 
 
 class Box(NamedTuple):
@@ -75,11 +77,13 @@ def learn_framing(greys: Sequence[Array]) -> Framing:
 
 def framed(grey: Array, framing: Framing) -> Array:
     """The head, if the picture shows much else; otherwise the picture."""
-    if grey.shape in framing:
-        usual = framing[grey.shape]
-        return (_detect(grey) or usual).crop(grey) if usual else grey
-    box = _detect(grey)
-    return box.crop(grey) if box and _is_small(box, grey.shape) and not _fills_the_frame(grey) else grey
+    if usual := framing.get(grey.shape):
+        return (_detect(grey) or usual).crop(grey)
+    voted_cropped = grey.shape in framing
+    if (voted_cropped and min(grey.shape) < _LEAST_SCENE) or _fills_the_frame(grey):
+        return grey
+    box, share = _detect(grey), _DISTANT if voted_cropped else _CROPPED
+    return box.crop(grey) if box and _is_small(box, grey.shape, share) else grey
 
 
 def _fills_the_frame(grey: Array) -> bool:
@@ -89,8 +93,8 @@ def _fills_the_frame(grey: Array) -> bool:
     return box is not None and not _is_small(box, small.shape)
 
 
-def _is_small(box: Box, shape: tuple[int, ...]) -> bool:
-    return box.height * box.width < _CROPPED * shape[0] * shape[1]
+def _is_small(box: Box, shape: tuple[int, ...], share: float = _CROPPED) -> bool:
+    return box.height * box.width < share * shape[0] * shape[1]
 
 
 @cache

@@ -142,6 +142,8 @@ class Gallery:
             raise InputError(f"{missing[0]!r} is not enrolled: give a label as the gallery lists it")
         kept = np.array([label not in gone for label in self.labels], bool)
         self._replace([label for label in self.labels if label not in gone], self.records[kept])
+        if not self.labels:
+            self.framing = {}
 
     def scores(self, image: ArrayLike) -> Array:
         """The picture's score against each label of `counts`."""

@@ -56,7 +56,12 @@ def command(
     from ..pairs import find_pairs
 
     methods, pairs = _methods(kind, method, bool(fused)), find_pairs(inputs, by_name)
-    given = {str(path): io.find_images(path) for path in fused or ()}
+    if output and any(path.resolve() == Path(output).resolve() and path.is_dir() for path in inputs):
+        raise InputError(
+            f"-o {output} holds the pairs, and results would be taken for some: use another folder"
+        )
+    # A folder of someone's results may bear a method's name.
+    given = {"./" * (str(path) in methods) + str(path): io.find_images(path) for path in fused or ()}
     if len(pairs) > 1 and (single := next((path for path in fused or () if not path.is_dir()), None)):
         raise InputError(f"--fused {single} is one file, but there are {len(pairs)} pairs: name a folder")
     read = [path for paths in (*(pair.paths for pair in pairs), *given.values()) for path in paths]
