@@ -15,11 +15,18 @@ BORDERS = ["zero", "mirror", "wrap"]
 on_a_card = pytest.mark.skipif(device.SIMULATED, reason="needs a GPU")
 
 
+def shared_array(self, shape, dtype):
+    """The simulator's own looks and then stores, so two threads can each get a shared array of their own."""
+    caller = sys._getframe(1)
+    return self._allocations.setdefault((caller.f_code, caller.f_lineno), np.empty(shape, dtype))
+
+
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     """Each simulated thread is a Python thread."""
     if device.SIMULATED:
         sys.setswitchinterval(1e-5)
+        monkeypatch.setattr("numba.cuda.simulator.kernelapi.FakeCUDAShared.array", shared_array)
         monkeypatch.setattr(geometry, "THREADS", {1: (1, 1, 12), 2: (1, 1, 8), 3: (1, 5, 5)})
         monkeypatch.setattr(geometry, "MOST_CELLS", 8)
         monkeypatch.setattr(geometry, "_MOVE_COST", 10_000)
