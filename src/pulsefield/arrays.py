@@ -30,6 +30,10 @@ def as_numbers(values: ArrayLike, what: str) -> Array:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
+def is_lazy(values: object) -> bool:
+    return hasattr(values, "__dask_graph__") and hasattr(values, "map_blocks")
+
+
 def check_finite(array: Array, what: str) -> None:
     # The extremes carry any NaN or infinity, and need no temporary as large as the array.
     if array.dtype.kind == "f" and not (math.isfinite(array.min()) and math.isfinite(array.max())):

@@ -8,12 +8,11 @@ import uuid
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, as_finite, as_numbers, check_finite
-from .engine.places import is_lazy
+from .arrays import Array, as_finite, as_numbers, check_finite, is_lazy
 from .errors import InputError
 from .execution import carried
 
@@ -21,6 +20,24 @@ Box = tuple[slice, ...]
 """A start and a stop within each of an array's last axes. Earlier axes are taken whole."""
 Job = tuple[Box, Callable[[Array], Any]]
 """A box, and what to do with a copy of the values in it."""
+
+
+class Tile(NamedTuple):
+    core: Box
+    padded: Box
+
+    @property
+    def inner(self) -> Box:
+        """The core, within the padded part."""
+        return within(self.core, self.padded)
+
+    def in_cells(self, cell: int) -> Tile:
+        """Pixels beyond the last whole cell are shared among the cells of the last tile."""
+        return Tile(*(tuple(slice(span.start // cell, span.stop // cell) for span in box) for box in self))
+
+
+def tiles_between(cuts: Sequence[Sequence[int]], halos: Sequence[int], shape: Sequence[int]) -> list[Tile]:
+    return [Tile(core, grown(core, halos, shape)) for core in boxes(cuts)]
 
 
 def as_image(values: Any, what: str) -> Any:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..arrays import Array
-from .planes import Tile, map_tiles, windows
+from ..chunked import Tile
+from .planes import map_tiles, windows
 
 _SAMPLES = 4000
 _SIGMAS = 30
@@ -39,6 +40,8 @@ def cool(planes: Array, out: Array, limits: Array, threads: int | None) -> Array
     def work(tile: Tile, window: Array) -> Array:
         limit, rise = limits[:, tile.core[0].start]
         places = np.nonzero(window > limit)
+        if not len(places[0]):
+            return window[tile.inner]
         mirrored = np.pad(window, [(0, 0)] * (window.ndim - 2) + [(1, 1)] * 2, "reflect")
         *slices, y, x = places
         ring = np.array([mirrored[(*slices, y + 1 + dy, x + 1 + dx)] for dy, dx in _SIDES + _CORNERS])

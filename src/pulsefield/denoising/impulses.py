@@ -8,11 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
-from ..chunked import is_lazy
+from ..chunked import Tile, is_lazy
 from ..models import Model, Neuron, Value, kernels
 from .interpolation import WARY, final_state, interpolate, predict
 from .noise import Noise
-from .planes import Tile, levels, map_tiles, tiles, unit
+from .planes import levels, map_tiles, tiles, unit
 
 _BOX = kernels.shells(1, 1, 1, centre=1, total=1)
 _STRAY_STEPS = 20

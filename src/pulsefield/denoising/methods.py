@@ -153,13 +153,13 @@ def _remove(
         found = _as_asked(survey(planes, *ends), noise)
         if found:
             out = repair(planes, out, found, ends, linking, threads)
-            marks = out != planes if mask is None else np.not_equal(out, planes, out=mask)
     if noise == "auto" and not (found.salt or found.random) and high > (limits := hot_levels(out))[0].min():
         before = out.copy() if found else planes
         cooled = cool(before, out, limits, threads)
         if count := int((cooled != before).sum()):
             out, found = cooled, replace(found, hot=count)
-            marks = out != planes if mask is None else np.not_equal(out, planes, out=mask)
+    if found:
+        marks = out != planes if mask is None else np.not_equal(out, planes, out=mask)
     if noise in ("auto", "gaussian", "photon"):
         low, high = extremes(out) if found else (low, high)
         # Interpolated pixels lack their own grain, and smooth that of their neighbours.

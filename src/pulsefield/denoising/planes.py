@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..chunked import assemble, boxes, grown, is_lazy, visit, within
+from ..chunked import Tile, assemble, is_lazy, tiles_between, visit
 from ..errors import InputError
 from ..execution import for_each
 from ..pictures import ChannelAxis, colour_axis
@@ -75,17 +75,9 @@ def mixed(matrix: Array, planes: Array) -> Array:
     return np.stack([r[0] * planes[0] + r[1] * planes[1] + r[2] * planes[2] for r in rows])
 
 
-class Tile(NamedTuple):
-    core: tuple[slice, ...]
-    padded: tuple[slice, ...]
-    inner: tuple[slice, ...]
-    """The core, within the padded part."""
-
-
 def tiles(shape: Sequence[int], sides: Sequence[int], halos: Sequence[int]) -> list[Tile]:
     """Cores of about `sides` at most that cover `shape`. They follow from it, never threads or chunks."""
-    pairs = ((core, grown(core, halos, shape)) for core in boxes(_cuts(shape, sides)))
-    return [Tile(core, padded, within(core, padded)) for core, padded in pairs]
+    return tiles_between(_cuts(shape, sides), halos, shape)
 
 
 def _cuts(shape: Sequence[int], sides: Sequence[int]) -> list[list[int]]:

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import ndimage, special
 
 from ..arrays import Array
+from ..chunked import Tile
 from ..models import kernels
 from .averaging import average
 from .grain import Reading
 from .matching import STRIDE, find_groups
 from .noise import Grain
-from .planes import OPPONENTS, Tile, levels, map_tiles, mixed, unit
+from .planes import OPPONENTS, levels, map_tiles, mixed, unit
 from .synchrony import firing_levels
 
 BETA = 0.6

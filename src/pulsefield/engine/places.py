@@ -1,14 +1,10 @@
-"""Where an array lives: in memory, on a GPU or in a Dask graph. All three answer to NumPy's functions."""
+"""Where an array lives: in memory or on a GPU. Both answer to NumPy's functions."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ..arrays import Array
-
-
-def is_lazy(values: Any) -> bool:
-    return hasattr(values, "__dask_graph__") and hasattr(values, "map_blocks")
 
 
 def is_on_gpu(values: Any) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, DataRange, as_numbers, check_count, check_finite, to_unit
+from ..arrays import Array, DataRange, as_numbers, check_count, check_finite, is_lazy, to_unit
 from ..errors import InputError
 from ..models import Model
-from .places import is_lazy, is_on_gpu, on_host
+from .places import is_on_gpu, on_host
 from .results import Pulses
 
 Unscaled = dict[int, tuple[Array, Callable[[Array], Array]]]

@@ -9,12 +9,11 @@ import numpy as np
 from ..errors import InputError, ModelError, check_choice
 from ..models import KernelLike, Model
 from ..models.kernels import as_kernel
+from .borders import BORDERS
 from .numerics import exponential
 from .program import BOOLEANS, DERIVED, FIRED, PULSE, WAVE, Graph, Instruction, Link, Program, Source
 from .stencil import weight_groups
 from .symbols import Symbol, literal, number, symbol, truth
-
-BORDERS = ("zero", "mirror", "wrap")
 
 
 def trace(

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, DataRange, black_and_white
-from ..chunked import as_image, check_chunkable, extremes, is_lazy
-from ..denoising.planes import Tile, levels, map_tiles, planes_of, unit, with_planes
+from ..chunked import Tile, as_image, check_chunkable, extremes, is_lazy
+from ..denoising.planes import levels, map_tiles, planes_of, unit, with_planes
 from ..errors import InputError, check_choice
 from ..execution import uses_backend
 from ..parallel import thread_count

@@ -17,7 +17,7 @@ from skimage.segmentation import mark_boundaries
 from .. import coding, denoising, enhancement, io, segmentation, views
 from ..arrays import Array, to_unit
 from ..errors import InputError, check_choice
-from ..io.transparency import Ground
+from ..io.transparency import Ground, is_opaque
 from ..pictures import bulk_range, shared_range
 from ..segmentation.methods import FOREGROUNDS, ground_for
 from .picture import Picture, argument, command_line, keywords
@@ -149,8 +149,7 @@ def _encode(call: _Call) -> Done:
     picture, image, arguments = call.picture, call.picture.image.positive(), call.arguments()
     if image.axes not in ("YX", "YXS"):
         raise InputError(f"the codec takes one picture, and this has axes {image.axes}: split it first")
-    opaque = np.iinfo(image.pixels.dtype).max if image.pixels.dtype.kind == "u" else 1
-    if image.alpha is not None and (image.alpha != opaque).any():
+    if not is_opaque(image):
         raise InputError("the picture is partly transparent, which the codec cannot keep: flatten it first")
     data = coding.encode(image.pixels, **arguments)
     decoded = io.Image(coding.decode(data), image.axes)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..chunked import Box, assemble, extremes, shape_of, visit
+from ..chunked import Box, Tile, assemble, extremes, shape_of, visit
 from ..pictures import shared_range
 from .alignment import Frames, largest_shift
 from .filters import guided, resized
 from .networks import Capture, pulse
 from .sharpness import Survey, verdict
 from .sources import Range, Source, cast, unit, working_dtype
-from .tiling import Grid, Tile, jobs, piled, read
+from .tiling import Grid, jobs, piled, read
 
 _REACH = 128
 """The most cells that a wave travels."""

@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from ..chunked import shape_of
+from ..chunked import Tile, shape_of
 from .filters import blur, resized
 from .sources import Range, Source, unit
-from .tiling import Tile
 
 _SCALES = 3
 _RIM = 4

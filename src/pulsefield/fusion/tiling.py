@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..arrays import Array
-from ..chunked import Box, Job, boxes, grown, within
+from ..chunked import Box, Job, Tile, tiles_between
 from ..errors import InputError
 from ..execution import for_each
 from .alignment import Frames
@@ -21,19 +21,6 @@ _HALO = 8
 """In cells. It covers the blur of the sharpness and the seam's guided filter."""
 
 
-class Tile(NamedTuple):
-    core: Box
-    padded: Box
-
-    @property
-    def inner(self) -> Box:
-        return within(self.core, self.padded)
-
-    def in_cells(self, cell: int) -> Tile:
-        """Pixels beyond the last whole cell are shared among the cells of the last tile."""
-        return Tile(*(tuple(slice(span.start // cell, span.stop // cell) for span in box) for box in self))
-
-
 class Grid:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.cell = min(max(round(math.sqrt(math.prod(shape)) / 400), 2), 8) if min(shape) >= 128 else 1
@@ -41,7 +28,7 @@ class Grid:
         self.shape = tuple(side // self.cell for side in shape)
         self.cuts = [self._cuts(side) for side in shape]
         halos = (_HALO * self.cell,) * 2
-        self.tiles = [Tile(core, grown(core, halos, shape)) for core in boxes(self.cuts)]
+        self.tiles = tiles_between(self.cuts, halos, shape)
 
     def _cuts(self, side: int) -> list[int]:
         # At multiples of four cells, the halved pictures of neighbouring tiles share their pixels.

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..arrays import Array, DataRange, black_and_white, to_unit
+from ..arrays import Array, DataRange, black_and_white, is_lazy, to_unit
 from ..pictures import shared_range, to_grey
-from .image import Image, is_lazy
+from .image import Image
 from .transparency import Ground, on_ground
 
 
@@ -23,7 +23,9 @@ class Frames:
     """
 
     def __init__(self, image: Image, channel: int | None = None, ground: Ground = "black") -> None:
-        self.image = image = on_ground(image.positive(), ground)
+        stored = image.positive()
+        self.image = image = on_ground(stored, ground)
+        self.hides_pixels = image is not stored
         self._frames = list(image.frames(channel))
         self.pixels = [frame.pixels for frame in self._frames]
         self.axes = self._frames[0].axes
@@ -45,9 +47,11 @@ class Frames:
 
     def stimulus_range(self, stated: DataRange | None = None) -> tuple[float, float]:
         """The stated range; else that of 8-bit pixels or unit floats, as in `run`; else the data's own."""
+        return self._own_range if stated is None else black_and_white(self.image.pixels.dtype, stated)
+
+    @cached_property
+    def _own_range(self) -> tuple[float, float]:
         dtype = self.image.pixels.dtype
-        if stated is not None:
-            return black_and_white(dtype, stated)
         if dtype == np.uint8 and self.image.lazy and self.grey(0).blocks[(0,) * self._rank].max() > 1:  # type: ignore[attr-defined]
             return 0, self.image.white or 255  # one chunk has settled it
         low, high = self.data_range

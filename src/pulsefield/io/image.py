@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import notebook
+from ..arrays import is_lazy
 from ..errors import InputError
 
 AXES = "TCZYXS"
@@ -189,10 +190,6 @@ def guess_axes(shape: tuple[int, ...]) -> str:
     if not 1 <= rank <= 5:
         raise InputError(f"an array of shape {shape} is not an image; give one with 1 to 5 axes")
     return ("X", "YX", "ZYX", "TZYX", "TCZYX")[rank - 1] + "S" * colour
-
-
-def is_lazy(values: object) -> bool:
-    return hasattr(values, "__dask_graph__") and hasattr(values, "map_blocks")
 
 
 def _native(values: ArrayLike) -> np.ndarray:

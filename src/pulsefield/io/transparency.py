@@ -13,6 +13,13 @@ Ground = Literal["black", "white", "cleared"]
 """`cleared` is for results that keep the alpha: hidden pixels become 0, and no other changes."""
 
 
+def is_opaque(image: Image) -> bool:
+    dtype = image.pixels.dtype
+    return image.alpha is None or bool(
+        (image.alpha == (np.iinfo(dtype).max if dtype.kind in "iu" else 1)).all()
+    )
+
+
 def hides_pixels(image: Image) -> bool:
     """An alpha of all zeros is padding, which some programs leave unset."""
     return image.alpha is not None and bool(image.alpha.min() < image.alpha.max() / 16)

@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays import is_lazy
 from ..errors import OutputError, require_extra
 from . import guards
 from .atomic import new_file
 from .chunks import pixel_count
 from .formats import DICOM, GIF, NIFTI, NPY, OME_ZARR, PBM, PNG, STORES, TIFF, ZARR, Format, by_suffix
-from .image import Image, is_lazy
+from .image import Image
+from .transparency import is_opaque
 
 
 def write_image(path: str | PathLike[str], image: Image | ArrayLike, *, force: bool = False) -> None:
@@ -124,10 +126,8 @@ def _obstacle(kind: Format, image: Image) -> str | None:
         and pixel_count(pixels.shape, image.axes) > guards.MAX_PIXELS
     ):
         return f"more than {guards.MAX_PIXELS:,} pixels"
-    if image.alpha is not None and not kind.alpha:
-        opaque = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
-        if (image.alpha != opaque).any():
-            return "transparency (alpha)"
+    if not kind.alpha and not is_opaque(image):
+        return "transparency (alpha)"
     if kind is NIFTI and colour and dtype != "uint8":
         return f"{dtype} colour"
     if image.lazy:  # its levels are looked at once it is loaded

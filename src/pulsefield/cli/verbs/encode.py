@@ -38,13 +38,14 @@ def command(
 
     from ... import coding
     from ...io.formats import by_suffix
+    from ...io.transparency import is_opaque
     from ..labelled import outlined
 
     def work(item: Item) -> tuple[str, dict[str, Any]]:
         image = io.read_image(item.source).positive()
         if image.axes not in ("YX", "YXS"):
             raise InputError(f"it has axes {image.axes}, and the codec takes one picture: split it first")
-        if image.alpha is not None and not np.all(image.alpha == _opaque(image.alpha.dtype)):
+        if not is_opaque(image):
             raise InputError("it is partly transparent, which the codec cannot keep: flatten it first")
         path = item.output("coded", coding.SUFFIX)
         if by_suffix(path):
@@ -74,10 +75,6 @@ def command(
         return f"{len(data):,} bytes, {rate:.3g} bits per pixel, {loss}, {regions.max():,} regions", facts
 
     run_batch(work, inputs, output, force=force, as_json=as_json)
-
-
-def _opaque(dtype: Any) -> float:
-    return 256**dtype.itemsize - 1 if dtype.kind == "u" else 1
 
 
 def _peak(image: io.Image) -> tuple[float, str]:

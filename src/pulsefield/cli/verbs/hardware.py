@@ -12,12 +12,8 @@ from ..options import Channel, Force, Json, OutputFolder
 from .run import Settings
 
 
-def _circuit(text: str, *names: str, metavar: str | None = "N") -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel="Circuit", show_default=False)
-
-
-def _use(text: str, *names: str, metavar: str | None) -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel="Checks and boards", show_default=False)
+def _option(text: str, *names: str, metavar: str | None = "N") -> Any:
+    return Option(*names, metavar=metavar, help=text, show_default=False)
 
 
 def command(
@@ -30,38 +26,35 @@ def command(
     ] = None,
     settings: Settings = None,
     preset: Annotated[Path | None, Option(metavar="FILE", help="A TOML preset. Flags win over it.")] = None,
-    width: Annotated[int | None, _circuit("Pixels in a row: 640, or as in the --verify picture.")] = None,
-    height: Annotated[int | None, _circuit("Rows in a frame: 480, or as in the --verify picture.")] = None,
-    steps: Annotated[int | None, _circuit("16 by default.")] = None,
-    stages: Annotated[
-        int | None, _circuit("Fold the steps onto fewer stages, with the frame in RAM.")
-    ] = None,
+    width: Annotated[int | None, _option("Pixels in a row: 640, or as in the --verify picture.")] = None,
+    height: Annotated[int | None, _option("Rows in a frame: 480, or as in the --verify picture.")] = None,
+    steps: Annotated[int | None, _option("16 by default.")] = None,
+    stages: Annotated[int | None, _option("Fold the steps onto fewer stages, with the frame in RAM.")] = None,
     record: Annotated[
-        str | None, _circuit("pulses (the default), count, or first, the time matrix.", metavar="WHAT")
+        str | None, _option("pulses (the default), count, or first, the time matrix.", metavar="WHAT")
     ] = None,
-    pixel_bits: Annotated[int | None, _circuit("8 by default.")] = None,
-    fraction_bits: Annotated[int | None, _circuit("14 by default.")] = None,
+    pixel_bits: Annotated[int | None, _option("8 by default.")] = None,
+    fraction_bits: Annotated[int | None, _option("14 by default.")] = None,
     integer_bits: Annotated[
-        int | None, _circuit("Saturate at this many. By default all that are needed.")
+        int | None, _option("Saturate at this many. By default all that are needed.")
     ] = None,
-    fire_once: Annotated[
-        bool | None, _circuit("A neuron that has pulsed stays silent.", metavar=None)
-    ] = None,
+    fire_once: Annotated[bool | None, _option("A neuron that has pulsed stays silent.", metavar=None)] = None,
     verify: Annotated[
-        Path | None, _use("Simulate the circuit on a picture, and compare it with the twin.", metavar="IMAGE")
+        Path | None,
+        _option("Simulate the circuit on a picture, and compare it with the twin.", metavar="IMAGE"),
     ] = None,
     simulator: Annotated[
-        str, _use("verilator, icarus or amaranth. By default the fastest installed.", metavar="NAME")
+        str, _option("verilator, icarus or amaranth. By default the fastest installed.", metavar="NAME")
     ] = "auto",
     synthesize: Annotated[
-        bool, _use("Place and route for an ECP5-85. It takes minutes.", "--synthesize", metavar=None)
+        bool, _option("Place and route for an ECP5-85. It takes minutes.", "--synthesize", metavar=None)
     ] = False,
-    board: Annotated[str | None, _use("Add a top level and project for de2-70.", metavar="NAME")] = None,
+    board: Annotated[str | None, _option("Add a top level and project for de2-70.", metavar="NAME")] = None,
     send: Annotated[
-        Path | None, _use("Build nothing: run a picture on the board at --port.", metavar="IMAGE")
+        Path | None, _option("Build nothing: run a picture on the board at --port.", metavar="IMAGE")
     ] = None,
     port: Annotated[
-        str | None, _use("A serial port, such as /dev/ttyUSB0 or COM3.", metavar="DEVICE")
+        str | None, _option("A serial port, such as /dev/ttyUSB0 or COM3.", metavar="DEVICE")
     ] = None,
     channel: Channel = None,
     force: Force = False,

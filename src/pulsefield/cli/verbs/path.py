@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
 from ..batch import batched, run_batch
 from ..options import Channel, Force, Inputs, Json, Output
 from ..text_inputs import Decimal, finder
-
-
-def _graphs(*names: str, **details: Any) -> Any:
-    return Option(*names, rich_help_panel="Graphs (.gr, .csv)", **details)
-
-
-def _grids(*names: str, **details: Any) -> Any:
-    return Option(*names, rich_help_panel="Pictures, volumes and maps (.map)", **details)
 
 
 @batched
@@ -31,17 +23,17 @@ def command(
         str | None, Option("--to", metavar="GOAL", help="Where to stop. Without it the wave goes everywhere.")
     ] = None,
     method: Annotated[Literal["tcpcnn", "awnn"], Option(help="The network. Both are exact.")] = "tcpcnn",
-    undirected: Annotated[bool, _graphs("--undirected", help="Edges go both ways.")] = False,
-    weight: Annotated[str | None, _graphs(metavar="HEADING", help="The CSV column of weights.")] = None,
+    undirected: Annotated[bool, Option("--undirected", help="Edges go both ways.")] = False,
+    weight: Annotated[str | None, Option(metavar="HEADING", help="The CSV column of weights.")] = None,
     exact_names: Annotated[
-        bool, _graphs("--exact-names", help="Nodes may differ in letter case alone.")
+        bool, Option("--exact-names", help="Nodes may differ in letter case alone.")
     ] = False,
     decimal: Decimal = None,
-    cost: Annotated[bool, _grids("--cost", help="The pixels are costs, not a maze.")] = False,
-    walls: Annotated[Literal["dark", "bright"], _grids(help="What a maze's walls are.")] = "dark",
-    around: Annotated[bool, _grids("--around", help="Allow the margin outside a maze's outer wall.")] = False,
-    diagonal: Annotated[bool, _grids(help="Allow diagonal moves.")] = True,
-    animate: Annotated[bool, _grids("--animate", help="Also save the spreading wave as a GIF.")] = False,
+    cost: Annotated[bool, Option("--cost", help="The pixels are costs, not a maze.")] = False,
+    walls: Annotated[Literal["dark", "bright"], Option(help="What a maze's walls are.")] = "dark",
+    around: Annotated[bool, Option("--around", help="Allow the margin outside a maze's outer wall.")] = False,
+    diagonal: Annotated[bool, Option(help="Allow diagonal moves.")] = True,
+    animate: Annotated[bool, Option("--animate", help="Also save the spreading wave as a GIF.")] = False,
     channel: Channel = None,
     force: Force = False,
     as_json: Json = False,

@@ -26,7 +26,7 @@ Settings = Annotated[
 
 
 def _network(*names: str, **details: Any) -> Any:
-    return Option(*names, rich_help_panel="Network", show_default=False, **details)
+    return Option(*names, show_default=False, **details)
 
 
 @batched

@@ -55,7 +55,6 @@ def command(
 
     from ... import presets, views
     from ...io.frames import Frames
-    from ...io.transparency import hides_pixels
     from ...segmentation import DEFAULT_METHOD, METHODS, label_objects, segment
     from ...segmentation.methods import ground_for
     from .. import labelled, reduced
@@ -67,7 +66,7 @@ def command(
     def work(item: Item) -> tuple[str, dict[str, Any]]:
         image = io.read_image(item.source, lazy=False if numbered or table else "auto")
         frames = Frames(image, channel, ground_for(method, foreground))
-        if hides_pixels(image):
+        if frames.hides_pixels:
             item.warnings.append("its transparent pixels were taken as background")
         blank = frames.blank(np.uint16 if numbered else bool)
         path = labelled.claim_exact(item, "labels" if numbered else "mask", blank)

@@ -12,8 +12,9 @@ import numpy as np
 
 from ...arrays import Array
 from ...jit import compiled, helper
+from ..borders import WRAP, ZERO
 from .layout import BLOCK
-from .lines import WRAP, ZERO, fill_margins, fold, list_margins, load_row
+from .lines import fill_margins, fold, list_margins, load_row
 from .memory import shift_down, spread_bits
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...arrays import Array
 from ...jit import helper
+from .. import borders
 from .layout import BLOCK
 from .memory import bytes_at, clear, copy, count_bits, int32s_at, read_word
 
-ZERO, MIRROR, WRAP = range(3)
 OUTSIDE = -(2**60)
 """The offset of a line beyond a zero border. Sums with it stay negative."""
 
@@ -19,17 +19,7 @@ OUTSIDE = -(2**60)
 COPY, ADD_COUNT, ADD_FIRST = range(3)
 
 
-@helper
-def fold(index: int, size: int, border: int) -> int:
-    """The index inside the axis that stands for `index`, or -1 beyond a zero border."""
-    if 0 <= index < size:
-        return index
-    if border == WRAP:
-        return index % size
-    if border == MIRROR:
-        index %= 2 * size
-        return min(index, 2 * size - 1 - index)
-    return -1
+fold = helper(borders.fold)
 
 
 @helper

@@ -15,10 +15,11 @@ import numpy as np
 from ...arrays import Array
 from ...jit import compiled, helper
 from ...parallel import for_each
+from ..borders import WRAP, ZERO
 from ..numerics import FLUSH_PERIOD
 from ..results import State
 from .layout import BLOCK, BURST
-from .lines import WRAP, ZERO, fill_margins, list_margins, load_row, map_axis, record_bits, store_row
+from .lines import fill_margins, list_margins, load_row, map_axis, record_bits, store_row
 from .memory import call, clear
 from .plan import Plan
 from .tables import Tables

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
+from ..borders import BORDERS
 from ..job import Job
 from ..program import WAVE
 from ..results import State
 from ..stencil import as_volume
-from ..tracer import BORDERS
 from .layout import BLOCK, Layout, Plane
 from .lines import ADD_COUNT, ADD_FIRST, COPY
 from .native import Library

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from ..tracer import BORDERS
+from .. import borders
 from .device import SIMULATED
 
-MIRROR, WRAP = BORDERS.index("mirror"), BORDERS.index("wrap")
 _OPERATIONS = {"add": "add", "multiply": "mul", "divide": "div"}
 
 
@@ -32,17 +31,7 @@ def compile_options(registers: int) -> dict[str, Any]:
     return {} if SIMULATED else {"max_registers": registers}
 
 
-@cuda.jit(device=True)
-def fold(index: int, size: int, border: int) -> int:
-    """The index inside the axis that stands for `index`, or -1 beyond a zero border."""
-    if 0 <= index < size:
-        return index
-    if border == WRAP:
-        return index % size
-    if border == MIRROR:
-        index %= 2 * size
-        return min(index, 2 * size - 1 - index)
-    return -1
+fold = cuda.jit(borders.fold, device=True)
 
 
 @cuda.jit(device=True)

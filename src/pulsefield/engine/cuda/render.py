@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from ..borders import BORDERS
 from ..numerics import FLUSH_PERIOD, flush_level
 from ..program import BOOLEANS, PULSE, Graph
 from ..stencil import Offset, as_volume, group_sum
-from ..tracer import BORDERS
 from .geometry import MOST_STEPS, Geometry
 
 _INFIX = {

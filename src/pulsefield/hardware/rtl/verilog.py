@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import lru_cache
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Instance, Module, Signal, Value
@@ -21,6 +22,7 @@ _SIZED_BY_RESULT = ("add", "sub", "and", "or", "xor", "not", "neg")
 _SIZED_BY_OPERANDS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
+@lru_cache(maxsize=1)  # writing, verifying and synthesising each ask for it
 def core_verilog(design: Design) -> str:
     """The stage, which is written once, and the core, which has an instance of it for each step."""
     stage, aresetn = Stage(design), Signal(name="aresetn")

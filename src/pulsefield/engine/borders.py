@@ -1,0 +1,18 @@
+"""What lies beyond an image's edge. The CPU and CUDA back ends each compile `fold`."""
+
+from __future__ import annotations
+
+BORDERS = ("zero", "mirror", "wrap")
+ZERO, MIRROR, WRAP = range(len(BORDERS))
+
+
+def fold(index: int, size: int, border: int) -> int:
+    """The index inside the axis that stands for `index`, or -1 beyond a zero border."""
+    if 0 <= index < size:
+        return index
+    if border == WRAP:
+        return index % size
+    if border == MIRROR:
+        index %= 2 * size
+        return min(index, 2 * size - 1 - index)
+    return -1
