@@ -15,7 +15,7 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from .colour import OPPONENTS
-from .noise_curve import Curve, correlated_curve, white_curve
+from .noise_curve import Curve, correlated_curve, typical_variance, white_curve
 from .noise_spectrum import SIDE, Flat, flat_spectrum, lacks_fine_detail, likeness, noise_spectrum, responses
 from .tiling import windows
 
@@ -38,6 +38,7 @@ _TIES = 0.2
 _ALIKE = 0.25
 """A picture is alike all over if its flattest blocks have this share of its standard deviation."""
 _MOST_WINDOWS = 3000
+_QUICK_BLOCKS = 256
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,25 @@ def estimate_noise(planes: Array, kind: Kind | Literal["auto"] = "auto") -> Nois
     ('gaussian', 10)
     """
     return fit_noise(draw_sample(planes), kind)
+
+
+def white_sigma(levels: Array, outside: Array | None = None) -> float:
+    """The deviation of the white noise in a grey signal, picture or volume, apart from what is `outside`.
+
+    It is the reading that `estimate_noise` takes at each level, taken once and on a small sample.
+
+    >>> round(white_sigma(np.random.default_rng(0).normal(100, 10, (200, 200))))
+    10
+    """
+    side = SIDE // 2
+    if outside is not None:
+        levels = np.where(outside, np.float32(np.nan), levels)
+    if levels.ndim == 1 or min(levels.shape[-2:]) < side:
+        # White noise is white in any order, so a signal or a narrow strip is folded into blocks.
+        levels = np.resize(levels, (max(levels.size // side, 3 * side), side))
+    blocks = windows(levels[None], side, _QUICK_BLOCKS)[0]
+    blocks = blocks[~np.isnan(blocks).any(axis=(1, 2))]
+    return math.sqrt(typical_variance(blocks)) if len(blocks) else 0.0
 
 
 def draw_sample(planes: Array, most: int = _MOST_WINDOWS) -> Array:

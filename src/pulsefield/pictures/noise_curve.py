@@ -66,14 +66,12 @@ class _Blocks(NamedTuple):
         return max(fine - 0.3 * max(middle - fine, 0), 0.0)
 
 
-def white_curve(sample: Array, brightness: Array, kind: str) -> Curve:
-    """For noise that is independent between pixels. `kind` may insist on "gaussian" or "photon"."""
-    low, high = float(sample.min()), float(sample.max())
-    sample, power = _corners(sample), block_power(_corners(brightness))
+def _read_blocks(sample: Array, brightness: Array, clipped: Array) -> tuple[_Blocks | None, bool]:
+    """Those of these 8x8 blocks that hold noise, if any do, and whether it is specks of single photons."""
+    power = block_power(brightness)
     ties = (np.diff(sample) == 0).all(axis=0).mean(axis=(1, 2))
-    at_low, at_high = (sample == low).mean(axis=(0, 2, 3)), (sample == high).mean(axis=(0, 2, 3))
     coarse, middle, fine = (power[:, band].mean(axis=1) for band in (_COARSE, _MIDDLE, _FINE))
-    blocks = _Blocks(sample.mean(axis=(0, 2, 3)), coarse, middle, fine, ties, at_low + at_high)
+    blocks = _Blocks(sample.mean(axis=(0, 2, 3)), coarse, middle, fine, ties, clipped)
     # Sparse photons are specks, with no more coarse power than fine. The rest are the edges of a drawing.
     few = (ties > _TIED) & (ties < 1)
     sparse = blocks.take(few)
@@ -82,10 +80,23 @@ def white_curve(sample: Array, brightness: Array, kind: str) -> Curve:
     specks = specks and np.median(sparse.level - np.median(sample[:, few].mean(axis=0), axis=(1, 2))) > 0
     blocks = blocks.take(ties < (1 if specks else 0.99))
     if len(blocks.level) < _LEAST_BLOCKS or (np.median(blocks.flattest(0.15).ties) > _TIED and not specks):
-        return Curve(np.zeros(1), np.zeros(1))
-    if np.median(blocks.fine - _DITHER * blocks.coarse) > 0:
-        return Curve(np.zeros(1), np.zeros(1))
+        return None, False
+    return None if np.median(blocks.fine - _DITHER * blocks.coarse) > 0 else blocks, bool(specks)
 
+
+def typical_variance(blocks: Array) -> float:
+    """One variance for all levels of these grey 8x8 blocks: that of the median block, clipped or not."""
+    noisy, _ = _read_blocks(blocks[None], blocks, np.zeros(len(blocks)))
+    return 0.0 if noisy is None else noisy.variance()
+
+
+def white_curve(sample: Array, brightness: Array, kind: str) -> Curve:
+    """For noise that is independent between pixels. `kind` may insist on "gaussian" or "photon"."""
+    low, high, sample = float(sample.min()), float(sample.max()), _corners(sample)
+    at_low, at_high = (sample == low).mean(axis=(0, 2, 3)), (sample == high).mean(axis=(0, 2, 3))
+    blocks, specks = _read_blocks(sample, _corners(brightness), at_low + at_high)
+    if blocks is None:
+        return Curve(np.zeros(1), np.zeros(1))
     bins = [blocks.take(index).flattest(_FLATTEST) for index in _level_bins(blocks.level)]
     bins = [b for b in bins if np.median(b.coarse) < _WHITE * b.variance()]
     levels, variances = np.array([(np.median(b.level), b.variance()) for b in bins]).reshape(-1, 2).T

@@ -10,8 +10,9 @@ import numpy as np
 from ..pictures.chunks import Box
 from ..pictures.colour import to_grey
 from ..pictures.levels import to_stimulus
+from ..pictures.noise import white_sigma
 from ..runtime.arrays import Array
-from .noise import quantile, remove_spikes, sample, white_noise
+from .noise import quantile, remove_spikes, sample
 from .padding import Padding
 from .polarity import is_dark
 from .shading import shading
@@ -46,7 +47,7 @@ class Appearance:
         """The polarity, colour and noise of a sample, and its heights."""
         unit, outside = self._unit(planes, box)
         grey = to_grey(unit, 0)
-        white = white_noise(grey, outside)
+        white = white_sigma(grey, outside)
         remove_spikes(grey, white)
         look = replace(self, dark=is_dark(grey, outside) if foreground is None else foreground == "dark")
         amounts = look._amounts(unit)
@@ -55,7 +56,7 @@ class Appearance:
             look = replace(look, weights=tuple((nuclear_stain if look.dark else principal_colour)(colours)))
         mixed = look._mixed(amounts)
         if look.dark or len(planes) > 1:
-            white = white_noise(mixed, outside)
+            white = white_sigma(mixed, outside)
             remove_spikes(mixed, white)
         return replace(look, white_noise=white), _flattened(mixed, outside, white)
 

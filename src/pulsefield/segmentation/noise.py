@@ -59,12 +59,6 @@ def grain(levels: Array) -> Array:
     return squares
 
 
-def white_noise(levels: Array, outside: Array | None = None) -> float:
-    """Its deviation. The largest differences are capped, since they may be edges or hot pixels."""
-    squares = sample(grain(levels), outside)
-    return 1.05 * math.sqrt(np.minimum(squares, quantile(squares, 0.95)).mean())
-
-
 def remove_spikes(levels: Array, white: float) -> None:
     """Mend hot and dead pixels in place. A lens spreads light, so a lone pixel is the sensor's fault.
 
@@ -129,7 +123,7 @@ def smoothed(levels: Array, sigma: float, sides: Array) -> Smoothed:
 
 
 def gradient_noise(smooth: Smoothed, outside: Array | None) -> float:
-    """Along one axis. Unlike `white_noise`, it sees noise that is correlated."""
+    """Along one axis. Unlike `white_sigma`, it sees noise that is correlated."""
     return quantile(background_gradients(smooth, outside), 0.25) / _LOWER_QUARTILE[smooth.levels.ndim - 1]
 
 
