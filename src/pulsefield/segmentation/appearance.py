@@ -15,10 +15,12 @@ from ..runtime.arrays import Array
 from .noise import quantile, remove_spikes, sample
 from .padding import Padding
 from .polarity import is_dark
+from .ripples import ripples
 from .shading import shading
 from .stains import nuclear_stain, principal_colour
 
 _COLOURS = 4096
+_STRIDE = 8
 _STRAY_LIGHT = {1: 0.1, 3: 0.3}
 """This share of white is added before the logarithm, or the darkest pixels would rule. By the number of
 planes: a dense stain leaves one colour almost no light."""
@@ -28,6 +30,10 @@ class Heights(NamedTuple):
     values: Array
     outside: Array | None
     """The padding, where the values are those of the background."""
+    rippled: bool = False
+    """Whether waves of light were taken out."""
+    slope: float = 0.0
+    """The steepest gradient along rows or columns of the light that was taken out."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,11 @@ class Appearance:
         if look.dark or len(planes) > 1:
             white = white_sigma(mixed, outside)
             remove_spikes(mixed, white)
-        return replace(look, white_noise=white), _flattened(mixed, outside, white)
+        heights = _flattened(mixed, outside, white)
+        # Deep waves can outvote the objects, which then show as hollows.
+        if foreground is None and heights.rippled and is_dark(heights.values, outside):
+            return self.fitted(planes, box, "bright" if look.dark else "dark")
+        return replace(look, white_noise=white), heights
 
     def heights(self, planes: Array, box: Box) -> Heights:
         """Those of the (channels, ...) pixels in this box of the picture."""
@@ -90,8 +100,14 @@ class Appearance:
 
 
 def _flattened(levels: Array, outside: Array | None, white: float) -> Heights:
-    levels -= shading(levels, outside)
+    flat = levels - shading(levels, outside)
+    if (waves := ripples(levels, flat, outside)) is not None:
+        flat = levels - waves
+        flat -= shading(flat, outside) if flat.ndim == 3 else 0  # light also fades with depth
+    light = levels[..., ::_STRIDE] - flat[..., ::_STRIDE]
+    light = light[..., ::_STRIDE, :] if light.ndim > 1 else light
+    slope = max(abs(np.diff(light, axis=axis)).max(initial=0) for axis in range(light.ndim)[-2:]) / _STRIDE
     if outside is not None:
-        field = sample(levels, outside)
-        levels[outside] = field[field <= quantile(field, 0.25) + 4 * white].mean()
-    return Heights(levels, outside)
+        field = sample(flat, outside)
+        flat[outside] = field[field <= quantile(field, 0.25) + 4 * white].mean()
+    return Heights(flat, outside, waves is not None, float(slope))

@@ -33,6 +33,8 @@ class Constants:
     """Nor above this asymmetry of bright and dark."""
     peak: float = 4.5
     """Of clipped noise only the peaks show. They are narrower than this many smoothing widths."""
+    misfit: float = 0.04
+    """What the fit of the shading leaves counts as noise. It is this share of the steepest slope."""
     widest_spot: float = 36.0
     """A blob without an edge may be a blurred spot up to this diameter, or a tenth of the picture."""
     hill: float = 0.75

@@ -86,7 +86,8 @@ def fit(
         smooth = smoothed(heights.values, sigma, start.sides)
         rounding = _ROUNDING * count / sigma if look.white_noise < count / 2 else 0
         white = look.white_noise * smooth.gain
-        return smooth, max(gradient_noise(smooth, heights.outside), white, rounding, _LEAST_NOISE)
+        misfit = max(c.misfit * heights.slope, _LEAST_NOISE)
+        return smooth, max(gradient_noise(smooth, heights.outside), white, rounding, misfit)
 
     def surveyed(smooth: Smoothed, noise: float) -> tuple[Survey, View]:
         survey = replace(start, appearance=look, sigma=smooth.sigma, noise=noise)
@@ -147,7 +148,7 @@ def _why_noise(survey: Survey, view: View, usual: Usual, clipped: bool) -> str:
     correlated = survey.noise > _CORRELATED * survey.appearance.white_noise * view.smooth.gain
     if correlated and widths < 2 * c.peak and usual.edge < c.sure * survey.noise:
         dip = quantile(background_gradients(view.smooth, view.heights.outside), 0.997)
-        alike = asymmetry(*view.heights) < c.lopsided
+        alike = asymmetry(view.heights.values, view.heights.outside) < c.lopsided
         if alike and usual.edge * math.sqrt(survey.sensitivity) < c.ripple * dip:
             return "its ripples fall as steeply as they rise, as noise does"
     return ""
