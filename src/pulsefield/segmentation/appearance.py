@@ -16,6 +16,7 @@ from .noise import quantile, remove_spikes, sample
 from .padding import Padding
 from .polarity import is_dark
 from .ripples import ripples
+from .round_field import RoundField
 from .shading import shading
 from .stains import nuclear_stain, principal_colour
 
@@ -42,7 +43,7 @@ class Appearance:
 
     levels: tuple[float, float]
     """The values that become 0 and 1."""
-    padding: Padding | None = None
+    padding: Padding | RoundField | None = None
     dark: bool = False
     weights: tuple[float, ...] = (1.0,)
     """Of each plane."""

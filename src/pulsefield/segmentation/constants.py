@@ -42,6 +42,12 @@ class Constants:
     residue: float = 0.25
     """The fit leaves no hill whose outline is higher than this share of the picture's range."""
 
+    # A disc on black is a field of view, and no object, if it holds ...
+    several: int = 5
+    """... this many objects, ..."""
+    distinct: float = 0.15
+    """... whose outlines are higher than this share of its light."""
+
     # The network
     step: float = 0.1
     """The threshold falls by this share a step, so dim and bright objects get equally many levels."""

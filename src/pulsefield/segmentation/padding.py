@@ -12,8 +12,8 @@ from ..pictures.chunks import Box
 from ..runtime.arrays import Array
 from .noise import quantile
 
-_CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
-_FLAT = 0.15
+CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
+FLAT = 0.15
 """Padding varies by less than this share of its distance from the picture's median."""
 _MOST = 0.3
 _MOST_IF_CONSTANT = 0.5
@@ -77,21 +77,21 @@ def _is_pasted(overview: Array, field: Array) -> bool:
 
 
 def _darkest(overview: Array, strides: tuple[int, ...], sign: int) -> Padding | None:
-    corners = overview[..., *_CORNERS]
+    corners = overview[..., *CORNERS]
     level, median = np.sort(corners, axis=None)[corners.size // 2 - 1], quantile(overview, 0.5)
     most = _MOST_IF_CONSTANT
     if sign > 0 and level == median and _is_pasted(overview, field := overview > level):
         median, most = quantile(overview[field], 0.5), 1.0
-    dark = overview < level + _FLAT * (median - level)
+    dark = overview < level + FLAT * (median - level)
     if not level < median or dark.mean() >= most:
         return None
-    outer = _by_slices(_reached_from_corners, dark)
+    outer = _by_slices(reached_from_corners, dark)
     low, high, below = quantile(overview[outer], 0.1), quantile(overview[outer], 0.9), (level + median) / 2
     if (
         outer.mean() > (_MOST if low < high else most)
         or (sign < 0 and low < high)  # a bright ground with noise is the light itself
         or outer.sum() < min(overview.shape[-2:])
-        or high - low > _FLAT * (median - level)
+        or high - low > FLAT * (median - level)
         or np.mean(~outer & (overview <= high)) > _ELSEWHERE
     ):
         return None
@@ -111,10 +111,10 @@ def _dilated(mask: Array, reach: int) -> Array:
     return _by_slices(lambda each: cv2.dilate(each, np.ones((2 * reach + 1,) * 2, np.uint8)), mask)
 
 
-def _reached_from_corners(marked: Array) -> Array:
+def reached_from_corners(marked: Array) -> Array:
     count, numbers = cv2.connectedComponents(marked, connectivity=4)
     parts: Array = numbers
     reached = np.zeros(count, bool)
-    reached[parts[_CORNERS]] = True
+    reached[parts[CORNERS]] = True
     reached[0] = False
     return reached.take(parts)

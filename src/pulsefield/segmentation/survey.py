@@ -26,6 +26,7 @@ from .noise import (
     smoothed,
 )
 from .polarity import asymmetry
+from .round_field import RoundField
 
 _ROUNDING = 0.19
 """Rounding to whole counts leaves terraces. Their gradient is this many counts a smoothing width."""
@@ -75,6 +76,25 @@ def fit(
     start: Survey, planes: Array, box: Box, foreground: str | None, diameter: float | None, runner: Runner
 ) -> tuple[Survey, View]:
     """Estimate polarity, colour, noise and the usual object from the (channels, ...) pixels of one box."""
+    survey, view = _fit(start, planes, box, foreground, diameter, runner)
+    field = start.appearance.padding
+    if isinstance(field, RoundField) and not field.spanning and not _holds_objects(field, survey, view):
+        bare = replace(start, appearance=replace(start.appearance, padding=None))
+        return _fit(bare, planes, box, foreground, diameter, runner)
+    return survey, view
+
+
+def _holds_objects(field: RoundField, survey: Survey, view: View) -> bool:
+    """Whether a disc holds several distinct objects. Otherwise it is one, with some texture."""
+    c, usual, (black, white) = survey.constants, survey.usual, survey.appearance.levels
+    if usual is None or usual.level * (white - black) < c.distinct * field.light:
+        return False
+    return np.count_nonzero(np.unique(view.candidates.chosen(usual, c, survey.sensitivity))) >= c.several
+
+
+def _fit(
+    start: Survey, planes: Array, box: Box, foreground: str | None, diameter: float | None, runner: Runner
+) -> tuple[Survey, View]:
     look, heights = start.appearance.fitted(planes, box, foreground)
     c = start.constants
     clipped = np.mean(sample(planes) == look.levels[look.dark]) > 0.5
