@@ -60,7 +60,8 @@ class Appearance:
         amounts = look._amounts(unit)
         if len(planes) > 1:
             colours = np.array([sample(plane, outside, _COLOURS) for plane in amounts], float)
-            look = replace(look, weights=tuple((nuclear_stain if look.dark else principal_colour)(colours)))
+            weights = nuclear_stain(colours, amounts, outside) if look.dark else principal_colour(colours)
+            look = replace(look, weights=tuple(weights))
         mixed = look._mixed(amounts)
         if look.dark or len(planes) > 1:
             white = white_sigma(mixed, outside)

@@ -35,6 +35,8 @@ class Usual(NamedTuple):
     """Whether the diameter is the user's."""
     leak: float = 0.0
     """Weaker edges may be those of another stain."""
+    glowing: bool = False
+    """Whether they give off light, which spreads under their neighbours."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,9 @@ class Candidates:
         strength, size = np.log(self.edge / usual.edge), np.log(self.diameter / usual.diameter)
         above, below = np.maximum(size, 0) ** 2, np.minimum(size, 0) ** 2
         relief = np.maximum(1 - self.level / self.height, 0.01)
+        if usual.glowing:
+            formed = self.oval**c.oval_vote * np.exp(-above - 2 * below)
+            relief **= 1 - formed * np.interp(self.flatness, c.crisp, (0, 1))
         evidence = c.faint - c.second * second + math.log(sensitivity) + np.maximum(strength, -c.faintest)
         evidence += (
             c.flatness * np.log(self.flatness) + c.relief * np.log(relief) + c.cut * self.cut * (size < 0)
@@ -99,6 +104,7 @@ class Candidates:
         if usual.stated:  # a large oval is no clump of the objects that were asked for
             evidence -= c.large * above * self.oval**c.oval_vote
         worth = np.exp(c.edge_power * strength + c.size_power * self.axes / 2 * size - c.fragment * below)
+        worth *= np.exp(c.bed * np.minimum(strength, 0) * np.maximum(size - math.log(c.vast), 0))
         worth *= self.oval ** (c.oval_power * np.exp(-4 * above))  # a clump need not be oval
         clear = (self.clarity > c.significant / math.sqrt(sensitivity)) & (
             self.edge * sensitivity > usual.leak

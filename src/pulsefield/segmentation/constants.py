@@ -75,6 +75,9 @@ class Constants:
     """The power of the edge over the gradient inside. A ripple is as steep inside as on its outline."""
     relief: float = 0.8
     """The power of the share of an object's height that lies above its outline. A fold has little."""
+    crisp: tuple[float, float] = (1.25, 1.75)
+    """Glow lifts a bright object, so one of usual size and shape is spared that doubt over this range of its
+    edge over the gradient inside."""
     oval: float = 6.0
     """The power of its ovalness."""
     large: float = 1.0
@@ -100,6 +103,10 @@ class Constants:
     """The powers of edge and diameter in the worth."""
     oval_power: float = 1.5
     """That of the ovalness of a single object, so that a dim patch makes no notch in it."""
+    vast: float = 2.7
+    bed: float = 3.0
+    """Above so many usual diameters, the power of a weak edge grows by this for each logarithm more. A cell
+    then gives way to its nucleus, while a clump of nuclei has their edge."""
     fragment: float = 1.2
     """As `small`, in the worth. It keeps a textured object whole."""
 

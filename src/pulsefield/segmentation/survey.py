@@ -115,7 +115,9 @@ def _fit(
         usual = view.candidates.usual(c, start.sensitivity, diameter)
         if usual is None:
             return survey, view
-        usual = usual._replace(leak=c.leak * usual.edge) if look.dark and len(planes) > 1 else usual
+        usual = usual._replace(
+            leak=c.leak * usual.edge * (look.dark and len(planes) > 1), glowing=not look.dark
+        )
         reason = (
             "" if diameter else _why_noise(survey, view, usual, clipped) or _why_shading(survey, view, usual)
         )
