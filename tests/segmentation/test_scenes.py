@@ -7,11 +7,13 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 from segmentation.phantoms import camera, dice, spots
+from skimage import data
 
 import pulsefield as pf
 
 Y, X = np.indices((192, 192))
 HAEMATOXYLIN, EOSIN = np.array([0.65, 0.70, 0.29]), np.array([0.07, 0.99, 0.11])
+DAB = np.array([0.27, 0.57, 0.78])
 
 
 def lattice(radius, pitch=32):
@@ -47,6 +49,30 @@ def test_nuclei_in_bright_field_and_not_their_cells():
     assert dice(found.labels > 0, nuclei) > 0.9
 
 
+def test_a_dense_cell_gives_way_to_its_nucleus():
+    nuclei, cell = lattice(5, 48)[0], np.hypot(Y - 80, X - 118) < 36
+    found = pf.find_objects(transmitted(0.55 * cell + 1.2 * nuclei))
+    assert found.count == 16
+    assert dice(found.labels > 0, nuclei) > 0.9
+
+
+@pytest.mark.parametrize("marked", ["nuclei", "cytoplasm", "membranes"])
+def test_dab_counts_only_where_it_marks_nuclei(marked):
+    nuclei, positive = lattice(7, 24)[0], X < 96
+    where = {"nuclei": nuclei, "cytoplasm": ~nuclei, "membranes": (Y % 24 < 3) | (X % 24 < 3)}
+    brown = where[marked] & positive
+    blue = np.multiply.outer(0.08 + 0.9 * (nuclei & ~brown), HAEMATOXYLIN)
+    found = pf.find_objects(transmitted(blue + np.multiply.outer(1.1 * brown, DAB)))
+    assert found.count == 64
+    assert dice(found.labels > 0, nuclei) > 0.9
+
+
+def test_the_glands_of_a_real_section_are_no_objects():
+    areas = np.bincount(pf.find_objects(data.immunohistochemistry()[180:500, 180:500]).labels.ravel())[1:]
+    assert len(areas) > 80
+    assert areas.max() < 1500
+
+
 def test_a_white_margin_round_a_scan_is_no_background():
     nuclei = lattice(7)[0]
     scan = np.pad(transmitted(0.4 + 1.0 * nuclei), ((30, 30), (0, 0)), constant_values=255)
@@ -73,6 +99,15 @@ def test_a_dim_nucleus_that_touches_a_bright_one():
     found = pf.find_objects(camera(ndimage.gaussian_filter(np.where(bright, 2000, dim * 500.0), 1)))
     assert found.count == 18
     assert dice(found.labels > 0, bright | dim) > 0.92
+
+
+def test_dim_nuclei_on_the_glow_of_a_bright_neighbourhood():
+    discs, cell = lattice(7)
+    glow = 1100 * np.exp(-((Y - 112) ** 2 + (X - 112) ** 2) / 30**2)
+    dim = discs & (cell == cell[112, 112])
+    found = pf.find_objects(camera(ndimage.gaussian_filter(np.where(dim, 400, 2000.0 * discs), 1) + glow))
+    assert found.count == 36
+    assert found.labels[dim].astype(bool).mean() > 0.8
 
 
 def test_a_large_object_among_small_ones_and_fibres():
@@ -122,6 +157,21 @@ def test_a_dark_frame_clipped_at_0_is_empty(mean, deviation, quality):
 def test_a_dark_frame_that_jpeg_smoothed_is_no_picture_of_labels(mean, deviation, slope):
     noise = np.random.default_rng(0).normal(mean, deviation, Y.shape) + slope * (X / 96 - 1)
     assert not pf.segment(as_jpeg(np.uint8(np.rint(noise).clip(0)), 92)).any()
+
+
+@pytest.mark.parametrize("quality", [60, 80, 92])
+@pytest.mark.parametrize(("mean", "deviation"), [(0, 0.8), (0.5, 0.4), (1, 1.5)])
+def test_a_vignetted_dark_frame_is_no_mask(mean, deviation, quality, tmp_path):
+    noise = np.random.default_rng(0).normal(mean, deviation, Y.shape) - (np.hypot(Y - 96, X - 96) / 100) ** 2
+    Image.fromarray(np.uint8(np.rint(noise).clip(0))).save(path := tmp_path / "dark.jpg", quality=quality)
+    frame = pf.io.read_image(path)
+    assert pf.find_objects(frame).count == 0
+    assert quality == 60 or pf.find_objects(frame.pixels).count == 0
+
+
+def test_masks_on_the_grid_of_jpeg_stay_masks():
+    for mask in (np.kron(spots((24, 24), 3, 6)[1], np.ones((8, 8))), (Y // 8 + X // 8) % 2, lattice(4, 8)[0]):
+        np.testing.assert_array_equal(pf.segment(np.uint8(mask), foreground="bright"), mask)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 24])

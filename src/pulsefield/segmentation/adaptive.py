@@ -18,6 +18,7 @@ from ..runtime.arrays import Array, is_lazy
 from .basins import neighbours
 from .candidates import find_candidates
 from .constants import CONSTANTS, Constants
+from .lossy import has_random_blocks
 from .overview import TILE, first_look
 from .preset_heights import relative_heights
 from .result import Segmentation
@@ -26,6 +27,8 @@ from .survey import Survey, View, fit
 _HALO = 1.5
 """In usual diameters. An object that crosses a tile's core then lies whole within the tile."""
 _LARGEST_TILE = 2**26
+_JPEG_ERROR = 4
+"""In counts. A JPEG with no wider range holds only the errors of its coding."""
 _RIM = 2
 """An outline is redrawn within this many pixels."""
 
@@ -45,10 +48,12 @@ def adaptive(
     runner: Runner = Runner(),
     constants: Constants = CONSTANTS,
     stimulus: bool = False,
+    lossy: bool = False,
 ) -> Segmentation:
     """Survey one sample of a signal, picture or volume, then find the objects tile by tile.
 
-    With `stimulus`, the result is that of `object_stimulus` in place of a mask.
+    With `stimulus`, the result is that of `object_stimulus` in place of a mask. `lossy` says that the pixels
+    come from a JPEG file.
     """
     whole = grey_planes(pixels, channel_axis)[:3]
     kept = [size > 1 for size in whole.shape[1:]]
@@ -68,6 +73,9 @@ def adaptive(
     if glance.greys[0] == glance.greys[1]:
         return nothing("the picture is constant")
     (sample,) = visit_tiles(_itself, planes, [glance.busiest], 1)
+    faint = planes.dtype == np.uint8 and glance.greys[1] - glance.greys[0] <= _JPEG_ERROR
+    if faint and (lossy or has_random_blocks(to_grey(sample, 0))):
+        return nothing("its few levels are what JPEG leaves of a blank frame")
     if (dark := glance.mask_polarity(sample, foreground)) is not None:
         work = partial(_split, sum(glance.greys) / 2, dark, dtype)
         return result(merge_planes(work, planes, dtype, TILE[len(sides)], [0] * len(sides), 1), dark)

@@ -17,8 +17,10 @@ from .basins import Basins, neighbours
 from .components import Components, fired_basins
 from .constants import Constants
 from .firing import time_matrix
-from .noise import Smoothed, grain, quantile, sample
+from .noise import Smoothed, background_gradients, grain, quantile, sample
 
+_PACKED = 2.0
+"""A level background's lower quartile of the gradient is at most 1.1 times the noise."""
 _BALL = (2.0, math.pi, 4 * math.pi / 3)
 """The size of a ball of radius 1, by the number of axes."""
 
@@ -140,7 +142,9 @@ class Firing:
         constants: Constants,
     ) -> Firing:
         """`noise` is the gradient of the smoothed noise along X."""
-        ground = quantile(sample(smooth.levels, heights.outside), 0.1)
+        # Between packed objects the lowest levels are slopes, and only the very lowest are the ground.
+        packed = quantile(background_gradients(smooth, heights.outside), 0.25) > _PACKED * noise
+        ground = quantile(sample(smooth.levels, heights.outside), 0.005 if packed else 0.1)
         raised = smooth.levels - np.float32(ground)
         deviation = noise * smooth.sigma * math.sqrt(2)
         stimulus, times, last = time_matrix(raised, deviation, model, runner, constants)

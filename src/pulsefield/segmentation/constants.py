@@ -25,6 +25,8 @@ class Constants:
     """The least clarity of an object. Outlines drawn round Gaussian noise reach about 3."""
     convincing: float = 5.5
     """A picture in which no outline has this clarity is empty."""
+    packed: float = 0.35
+    """Small, packed objects leave no level place to measure noise in. This convexity tells them from it."""
     ripple: float = 1.4
     """A denoiser leaves noise in patches, so the usual edge must be this many times the steepest dip's."""
     sure: float = 14.0

@@ -174,6 +174,7 @@ def find_mask(
     if len(frames) > 1 and data_range is None and not chosen.takes("foreground"):
         data_range = frames.data_range
     offered |= {"runner": runner, "spacing": given.voxel_sides, "data_range": data_range}
+    offered["lossy"] = given.format == "JPEG"
     found: list[Segmentation] = []
 
     def one(pixels: Array) -> Array:

@@ -13,15 +13,12 @@ from ..runtime.arrays import Array
 _SAMPLES = 8192
 _BACKGROUND = 0.2
 """At least this share of a picture is taken to be background."""
+_PACKED = 0.5
+"""A background that is steeper than the rest by the inverse of this is only the gaps between objects."""
 _FEWEST_GRAINS = 30
 """A wider share is used if that one holds fewer grains of the smoothed noise."""
 _SPIKE = 8
 """A hot or dead pixel is this many deviations of the noise beyond all eight around it."""
-_BLOCK = 8
-"""The side of JPEG's blocks."""
-_SOLID = 0.6
-_ON_GRID = 0.4
-"""Of the steps along rows, the share at one place in a block. Chance gives an eighth."""
 _LOWER_QUARTILE = (0.32, 0.76, 1.1)
 """Of the length of a unit normal vector, by the number of axes."""
 
@@ -78,20 +75,6 @@ def remove_spikes(levels: Array, white: float) -> None:
     flat[places[lone]] = ring[:, lone].mean(axis=0)
 
 
-def has_solid_regions(counts: Array) -> bool:
-    """Whether the bytes above 1 lie in regions of one level, and not in stray pixels or JPEG's blocks.
-
-    Lossy coding smooths a dark frame's noise into regions of 1, so those prove nothing.
-    """
-    rows = np.ascontiguousarray(counts).view(np.uint8).reshape(-1, counts.shape[-1])
-    places = np.nonzero(rows[:, 1:] != rows[:, :-1])[1] % _BLOCK
-    blocky = np.bincount(places, minlength=1).max() > _ON_GRID * len(places)
-    square = np.ones((2 * _BLOCK + 1 if blocky else 3,) * 2, np.uint8)
-    marked = rows > 1
-    cores = marked & (cv2.morphologyEx(rows, cv2.MORPH_GRADIENT, square) == 0)
-    return bool(np.count_nonzero(cv2.dilate(cores.view(np.uint8), square)) > _SOLID * marked.sum())
-
-
 def blur(levels: Array, sigmas: Array) -> Array:
     """A mirrored Gaussian blur of float32 levels, with a width for each axis."""
     *across, along = (cv2.getGaussianKernel(2 * math.ceil(3 * s) + 1, s, cv2.CV_32F) for s in sigmas)
@@ -124,7 +107,11 @@ def smoothed(levels: Array, sigma: float, sides: Array) -> Smoothed:
 
 def gradient_noise(smooth: Smoothed, outside: Array | None) -> float:
     """Along one axis. Unlike `white_sigma`, it sees noise that is correlated."""
-    return quantile(background_gradients(smooth, outside), 0.25) / _LOWER_QUARTILE[smooth.levels.ndim - 1]
+    low = quantile(background_gradients(smooth, outside), 0.25)
+    levels, gradients = sample(smooth.levels, outside), sample(smooth.gradient, outside)
+    high = quantile(gradients[levels >= quantile(levels, 0.5)], 0.25)
+    # Packed objects leave only slopes between them. Their tops then show the noise, unless they are clipped.
+    return (high if 0 < high < _PACKED * low else low) / _LOWER_QUARTILE[smooth.levels.ndim - 1]
 
 
 def background_gradients(smooth: Smoothed, outside: Array | None) -> Array:

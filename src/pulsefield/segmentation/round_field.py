@@ -65,7 +65,8 @@ def find_round_field(overview: Array, strides: tuple[int, ...]) -> RoundField | 
         return None
     radius -= (steepest + risen[0] - 1) * step
     light = quantile(overview[depths >= 0], 0.5) - black
-    return RoundField(*centre.tolist(), float(radius), float(light), bool(2 * radius > _SPANNING * side))
+    row, column = centre.tolist()
+    return RoundField(row, column, float(radius), float(light), bool(2 * radius > _SPANNING * side))
 
 
 def _circle(points: Array, step: int) -> tuple[Array, float, float]:

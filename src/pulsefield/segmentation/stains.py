@@ -31,7 +31,7 @@ def nuclear_stain(densities: Array, planes: Array, outside: Array | None = None)
     """The weights that turn (3, pixels) optical densities into the amount of the nuclear stain.
 
     Densities add, so two stains fill a wedge whose sides are their colours. The weights cancel a pink
-    counterstain, and DAB if the `planes` that were sampled show it outside nuclei. Otherwise all stains count.
+    counterstain, and DAB if the sampled `planes` show it outside the nuclei. Otherwise all stains count.
     """
     glass = np.array([[quantile(plane, 0.02)] for plane in densities])
     stained = densities - glass
@@ -73,7 +73,8 @@ def _surrounds(brown: Array, blue: Array) -> bool:
     gaps = cv2.connectedComponents((~brown).view(np.uint8), connectivity=4)[1]
     sizes = np.bincount(gaps.ravel())
     held = np.bincount(gaps[blue], minlength=len(sizes)) > 0
-    return 2 * np.count_nonzero(held & (sizes >= _LEAST_GAP)) >= np.count_nonzero(sizes[1:] >= _LEAST_GAP)
+    wide = sizes[1:] >= _LEAST_GAP
+    return bool(2 * held[1:][wide].sum() >= wide.sum())
 
 
 def _bend(mask: Array) -> float:

@@ -16,16 +16,16 @@ from ..runtime.arrays import Array
 from .appearance import Appearance, Heights
 from .candidates import Candidates, Firing, Usual, find_candidates
 from .constants import CONSTANTS, Constants
+from .lossy import has_solid_regions
 from .noise import (
     Smoothed,
     background_gradients,
     gradient_noise,
-    has_solid_regions,
     quantile,
     sample,
     smoothed,
 )
-from .polarity import asymmetry
+from .polarity import asymmetry, convexity
 from .round_field import RoundField
 
 _ROUNDING = 0.19
@@ -34,6 +34,8 @@ _LEAST_NOISE = 2**-17
 """The same, for the 65,537 levels that any picture is rounded to."""
 _CORRELATED = 1.5
 """Noise with this many times the gradient that its grain explains is not white."""
+_HIDDEN, _PACKED = 4, 6.75
+"""Below the first clarity, a picture's steepest fifth passes for noise. Packed objects get the second."""
 _WIDEST_BLUR = 32
 _GAIN = 1.15
 """More smoothing must make the edges this much clearer."""
@@ -89,7 +91,8 @@ def _holds_objects(field: RoundField, survey: Survey, view: View) -> bool:
     c, usual, (black, white) = survey.constants, survey.usual, survey.appearance.levels
     if usual is None or usual.level * (white - black) < c.distinct * field.light:
         return False
-    return np.count_nonzero(np.unique(view.candidates.chosen(usual, c, survey.sensitivity))) >= c.several
+    chosen = view.candidates.chosen(usual, c, survey.sensitivity)
+    return len(np.unique(chosen[chosen > 0])) >= c.several
 
 
 def _fit(
@@ -107,7 +110,11 @@ def _fit(
         rounding = _ROUNDING * count / sigma if look.white_noise < count / 2 else 0
         white = look.white_noise * smooth.gain
         misfit = max(c.misfit * heights.slope, _LEAST_NOISE)
-        return smooth, max(gradient_noise(smooth, heights.outside), white, rounding, misfit)
+        measured, steep = gradient_noise(smooth, heights.outside), quantile(sample(smooth.gradient), 0.8)
+        hidden = sigma == c.smoothing[0] and measured > max(steep / _HIDDEN, _CORRELATED * white)
+        if hidden and convexity(heights.values, heights.outside) > c.packed:
+            measured = steep / _PACKED
+        return smooth, max(measured, white, rounding, misfit)
 
     def surveyed(smooth: Smoothed, noise: float) -> tuple[Survey, View]:
         survey = replace(start, appearance=look, sigma=smooth.sigma, noise=noise)

@@ -1,0 +1,102 @@
+"""Grounds that are not level, not square, or hardly there."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from scipy import ndimage, spatial
+from segmentation.phantoms import camera, dice, spots
+
+import pulsefield as pf
+from pulsefield.segmentation.polarity import convexity
+from pulsefield.segmentation.ripples import ripples
+
+Y, X = np.indices((224, 256))
+
+
+def waves(kind, period):
+    turn, across = 2 * np.pi * (0.8 * X + 0.6 * Y) / period, 2 * np.pi * (0.8 * Y - 0.6 * X) / period
+    field = ndimage.gaussian_filter(np.random.default_rng(period).normal(size=Y.shape), period / 6)
+    shapes = {"bands": np.sin(turn), "hills": np.sin(turn) * np.cos(across), "random": field}
+    return 1 + 0.6 * shapes[kind] / abs(shapes[kind]).max()
+
+
+@pytest.mark.parametrize("period", [70, 130])
+@pytest.mark.parametrize("kind", ["bands", "hills", "random"])
+def test_waves_of_light_are_no_objects_and_hide_none(kind, period):
+    light, (image, truth) = 3000 * waves(kind, period), spots(Y.shape, noise=0)
+    assert not pf.segment(camera(light)).any()
+    assert dice(pf.segment(camera(light + 600 * image)), truth) > 0.92
+    assert dice(pf.segment(camera(light * (1 - 0.4 * image))), truth) > 0.85
+
+
+def test_the_fit_of_waves_passes_under_objects():
+    light = waves("hills", 90).astype(np.float32)
+    picture = light + np.float32(spots(Y.shape, 12, 10, 0.002)[0])
+    assert np.std(ripples(picture, picture) - light) < 0.02 * light.std() + 0.005
+
+
+def test_the_slices_of_a_volume_share_their_waves():
+    image, truth = spots((12, *Y.shape), 6, 30, 0)
+    assert dice(pf.segment(camera(3000 * waves("hills", 70) + 600 * image)), truth) > 0.88
+
+
+@pytest.mark.parametrize(("radius", "count"), [(12, 100), (25, 30), (60, 1)])
+def test_blurred_objects_are_no_waves(radius, count):
+    image, truth = spots(Y.shape, radius, count, 0)
+    assert (
+        dice(pf.segment(camera(3000 * ndimage.gaussian_filter(image, min(0.4 * radius, 10)))), truth) > 0.88
+    )
+
+
+def eyepiece(scene, radius, softness):
+    distance = np.hypot(Y - 112, X - 135) / radius
+    light = scene * (1 - 0.2 * distance**2) * ndimage.gaussian_filter(1.0 * (distance < 1), softness)
+    return np.uint8((light + np.random.default_rng(0).normal(8, 2.5, Y.shape)).clip(0)), distance < 1
+
+
+@pytest.mark.parametrize("softness", [1, 3])
+@pytest.mark.parametrize("radius", [70, 105, 135])
+def test_a_round_field_in_noisy_black(radius, softness):
+    image, truth = spots(Y.shape, 6, 70, 0)
+    for scene in (200 - 120 * image, 60 + 150 * image):
+        picture, field = eyepiece(scene, radius, softness)
+        assert dice(pf.segment(picture), truth & field) > 0.82
+    np.testing.assert_array_equal(pf.segment(da.from_array(picture, 90)).compute(), pf.segment(picture))
+
+
+def test_a_plain_disc_is_an_object_unless_it_spans_the_picture():
+    picture, field = eyepiece(190, 70, 1)
+    assert dice(pf.segment(picture), field) > 0.98
+    assert not pf.segment(eyepiece(190, 112, 1)[0]).any()
+
+
+@pytest.mark.parametrize("foreground", ["bright", "dark"])
+@pytest.mark.parametrize(("shape", "pitch"), [("round", 16), ("round", 40), ("paved", 16), ("paved", 30)])
+def test_packed_cells_and_not_their_gaps(shape, pitch, foreground):
+    rng, (rows, columns) = np.random.default_rng(0), np.indices((20, 20)).reshape(2, -1)
+    centres = (np.c_[0.87 * rows, columns + rows % 2 / 2 - 1] + rng.uniform(-0.1, 0.1, (400, 2))) * pitch
+    near, next_near = spatial.KDTree(centres).query(np.dstack([Y, X]), 2)[0].transpose(2, 0, 1)
+    truth = near < 0.45 * pitch if shape == "round" else next_near - near > 4
+    cells = ndimage.gaussian_filter(1.0 * truth, 1)
+    found = pf.segmentation.find_mask(camera(500 * cells if foreground == "bright" else 600 * np.exp(-cells)))
+    assert found.foreground == foreground
+    assert dice(found.mask, truth) > 0.85
+
+
+@pytest.mark.parametrize("count", [5, 30])
+def test_crossing_fibres_and_not_the_holes_between_them(count):
+    sheet, rng = Image.new("L", (1024, 1024)), np.random.default_rng(count)
+    for _ in range(count):
+        ImageDraw.Draw(sheet).line(rng.uniform(-300, 1324, 4).tolist(), 255, 14)
+    fibres = np.array(sheet.reduce(4)) / 255
+    assert dice(pf.segment(camera(400 * ndimage.gaussian_filter(fibres, 0.7))), fibres > 0.5) > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_convexity_follows_polarity_and_ignores_noise_and_dots(seed):
+    image = np.float32(spots(Y.shape, 10, 30, seed=seed)[0])
+    assert convexity(image) == -convexity(-image) > 0.5
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=Y.shape), seed)
+    assert abs(convexity(np.float32(field))) < 0.1
+    assert abs(convexity(np.float32(np.hypot(Y % 16 - 8, X % 16 - 8) <= seed))) < 0.1
