@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -118,6 +119,21 @@ def test_a_model_of_ones_own(cli, picture):
     again = cli("run a.png -o two --preset one/a-preset.toml --model mine.py --save count --json")
     np.testing.assert_array_equal(saved(again, "count").pixels, count.pixels)
     assert "n.y = n.s > n.e" in cli("models mine.py").out
+
+
+def test_a_rerun_notices_that_a_module_beside_the_model_changed(cli, picture, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("lab_constants.py").write_text("GAIN = 1")
+    Path("mine.py").write_text(OWN_MODEL + "\nimport lab_constants\n")
+    pf.io.write_image("b.png", picture)
+    line = "run a.png b.png -o out --model mine.py:Leaky --save count --workers 1 --json"
+    try:
+        cli(line)
+        assert all(report["skipped"] for report in cli(line).json)
+        Path("lab_constants.py").write_text("GAIN = 2.5")
+        assert "--force" in cli(line).err
+    finally:
+        del sys.modules["lab_constants"]
 
 
 @pytest.mark.parametrize("mistake", ["n.s > > n.e", "n.s > missing"])

@@ -111,7 +111,7 @@ class Task:
             with user_code.reported(*files):
                 return plan.work(job)
 
-        return replace(plan, work=work, also_read=[*plan.also_read, *files])
+        return replace(plan, work=work, also_read=[*plan.also_read, *files, *user_code.neighbours(*files)])
 
     def apply(
         self, images: Sequence[Image], options: Mapping[str, Any], names: Sequence[str] = (), **job: Any

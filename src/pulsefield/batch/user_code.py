@@ -62,6 +62,20 @@ def file_of(name: object) -> Path | None:
     return None
 
 
+def neighbours(*files: Path | None) -> list[Path]:
+    """The modules and packages beside the user's files that have been imported, on which results depend."""
+    folders = {file.resolve().parent for file in files if file}
+    sources = {
+        name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()
+    }
+    return sorted(
+        Path(source)
+        for folder in folders
+        for name, source in sources.items()
+        if source and Path(source).with_suffix("").is_relative_to(folder / name.partition(".")[0])
+    )
+
+
 @contextmanager
 def reported(*files: Path | None) -> Iterator[None]:
     """Report an exception in the user's files by its line. What they print goes to stderr."""
