@@ -61,13 +61,9 @@ def to_grey(image: ArrayLike, channel_axis: ChannelAxis = "auto") -> Array:
 
 def planes_of(image: Array, channel_axis: ChannelAxis) -> Array:
     """A view with one grey plane or three colour planes first. Alpha is left out."""
-    axis = colour_axis(image, channel_axis)
-    planes = image[None] if axis is None else np.moveaxis(image, axis, 0)
-    if planes.ndim not in (3, 4):
+    if image.ndim - (colour_axis(image, channel_axis) is not None) not in (2, 3):
         raise InputError(f"the image has shape {image.shape}: give one image or volume at a time")
-    if len(planes) not in (1, 3, 4):
-        raise InputError(f"the image has {len(planes)} channels: give one of them, or red, green and blue")
-    return planes[:3]
+    return grey_planes(image, channel_axis)[:3]
 
 
 def mixed(matrix: Array, planes: Array) -> Array:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..runtime.arrays import Array, is_lazy
+from ..runtime.arrays import Array
 from .colour import to_grey
 from .image import Image
 from .levels import DataRange, black_and_white, shared_range, to_unit
@@ -44,7 +44,7 @@ class Frames:
     @cached_property
     def data_range(self) -> tuple[float, float]:
         """The lowest and highest grey level over all time points."""
-        return shared_range(extremes(self.grey(time) for time in range(len(self))))
+        return shared_range(self.grey(time) for time in range(len(self)))
 
     def stimulus_range(self, stated: DataRange | None = None) -> tuple[float, float]:
         """The stated range; else that of 8-bit pixels or unit floats, as in `run`; else the data's own."""
@@ -100,11 +100,6 @@ class Frames:
         else:
             zeros = np.broadcast_to(np.zeros((), dtype), shape)
         return self.image.derive(zeros, ("T" * timed + self.axes)[: len(shape)])
-
-
-def extremes(arrays: Iterable[Any]) -> Iterator[Array]:
-    """Arrays with the same lowest and highest values. Those of a Dask array take one pass."""
-    return (np.stack([a.min(), a.max()]).compute() if is_lazy(a) else a for a in arrays)  # type: ignore[attr-defined]
 
 
 def _stimulus(pixels: Array, channel_axis: int | None, levels: DataRange) -> Array:

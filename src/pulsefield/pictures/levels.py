@@ -104,8 +104,8 @@ def extremes(values: Any, what: str = "the image") -> tuple[float, float]:
 
 def shared_range(greys: Iterable[Array]) -> tuple[float, float]:
     """The lowest and highest level of some frames. If they are constant, a range that holds the level."""
-    extremes = [(float(grey.min()), float(grey.max())) for grey in greys]
-    low, high = min(low for low, _ in extremes), max(high for _, high in extremes)
+    lows, highs = zip(*map(extremes, greys), strict=True)
+    low, high = min(lows), max(highs)
     return (low, high) if low < high else (min(low, 0.0), max(high, 1.0))
 
 

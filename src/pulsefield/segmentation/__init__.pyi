@@ -13,7 +13,6 @@ from .firing import time_matrix as time_matrix
 from .measurement import measure as measure
 from .measurement import summarise as summarise
 from .merging import RegionGraph as RegionGraph
-from .methods import DEFAULT_METHOD as DEFAULT_METHOD
 from .methods import METHODS as METHODS
 from .methods import find_mask as find_mask
 from .methods import segment as segment

@@ -43,7 +43,6 @@ METHODS = Methods(
         "otsu": Method(baselines.otsu, "A threshold by variance.", "Otsu", True),
     }
 )
-DEFAULT_METHOD = METHODS.default
 
 MethodName = Annotated[str | Callable[..., Any] | None, Option("How to segment.", choices=METHODS)]
 Foreground = Annotated[
