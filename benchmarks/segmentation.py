@@ -60,7 +60,7 @@ def otsu_and_watershed(image, sign):
 
 
 def objects(root):
-    """F1 over all images, and in brackets over every second one, which the automatic search left out."""
+    """The mean F1 of each set."""
     methods = {
         "`find_objects`": lambda image, sign: pf.find_objects(image).labels,
         "Without linking": lambda image, sign: pf.find_objects(image, UNLINKED).labels,
@@ -71,7 +71,7 @@ def objects(root):
 
     def score(method, kind):
         each = [pf.metrics.mask_scores(method(x, KINDS[kind]), truth)["object_f1"] for x, truth in sets[kind]]
-        return f"{np.mean(each):.3f} ({np.mean(each[1::2]):.3f})"
+        return f"{np.mean(each):.3f}"
 
     rows = ((name, *(score(method, kind) for kind in KINDS)) for name, method in methods.items())
     print_table(("Method", *KINDS), rows)

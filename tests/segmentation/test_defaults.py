@@ -79,6 +79,16 @@ def test_splitting_parts_only_necks():
     np.testing.assert_array_equal(labels > 0, mask)
 
 
+@pytest.mark.parametrize("width", [2.5, 3.5, 5])
+def test_rods_at_any_angle_stay_whole(width):
+    y, x = np.indices((72, 72)) - 36.3
+    rods = []
+    for angle in np.linspace(0, np.pi / 2, 10):
+        along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+        rods.append(np.hypot(np.maximum(abs(along) - 25, 0), across) < width)
+    assert label_objects(np.hstack(rods), split=True).max() == 10
+
+
 def test_measurements_of_an_ellipsoid():
     sides = 0.4, 0.1, 0.2
     z, y, x = (axis * side for axis, side in zip(np.indices((30, 80, 50)), sides, strict=True))

@@ -21,7 +21,7 @@ from .noise import Smoothed, background_gradients, grain, quantile, sample
 
 _PACKED = 2.0
 """A level background's lower quartile of the gradient is at most 1.1 times the noise."""
-_BALL = (2.0, math.pi, 4 * math.pi / 3)
+BALL = (2.0, math.pi, 4 * math.pi / 3)
 """The size of a ball of radius 1, by the number of axes."""
 
 
@@ -190,7 +190,7 @@ def find_candidates(firing: Firing, basins: Basins) -> Candidates:
         level=np.minimum(level, height + 1e-9),
         height=height + 1e-9,
         flatness=np.clip(edge / (gradient + 1e-9), 0.1, 4),
-        oval=np.minimum(area / (_BALL[times.ndim - 1] * np.sqrt(_determinants(spread))), 1),
+        oval=np.minimum(area / (BALL[times.ndim - 1] * np.sqrt(_determinants(spread))), 1),
         cut=sums[1] / (sums[1] + surface),
     )
 

@@ -64,7 +64,7 @@ class Constants:
 
     # The usual object: outlines vote with these powers of their edge, diameter and ovalness
     edge_vote: float = 1.5
-    size_vote: float = 1.2
+    size_vote: float = 1.3
     oval_vote: float = 16.0
     """Ovalness is the area over that of the ellipse with the same moments. Clumps have less."""
 
@@ -131,6 +131,10 @@ class Constants:
     """That bar falls with this power of their joint size, since a large clump holds several objects."""
     least_neck: float = 0.02
     """But not below this, which the grid alone can cause."""
+    ragged: float = 0.55
+    rod: float = 3.0
+    """Nor below so many pixels of depth, by which the grid makes a rod swell and narrow, in a shape that holds
+    its largest ball so many times."""
     least_part: float = 0.06
     """A smaller share of the usual area is not parted from its neighbour."""
     blunt: float = 0.9

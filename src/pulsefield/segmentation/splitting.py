@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from ..runtime.arrays import Array, as_finite
 from .basins import Basins, find_basins, meetings, roots
+from .candidates import BALL
 from .constants import CONSTANTS, Constants
 from .measurement import voxel_sides
 from .noise import blur
@@ -75,10 +76,11 @@ def parted(
         areas = np.square(radii).cumsum()
         diameter = constants.breadth * float(radii[np.searchsorted(areas, areas[-1] / 2)])
     lengths = np.minimum(diameter / sides, mask.shape)
-    usual = (1, math.pi / 4, math.pi / 6)[mask.ndim - 1] * lengths.prod()
+    usual = BALL[mask.ndim - 1] * (lengths / 2).prod()
+    ragged = constants.ragged * (_elongation(basins, depth, sides) > constants.rod)
     labels = np.zeros(mask.shape, np.int32)
     labels.ravel()[basins.places] = (
-        _joined(basins, land.ravel(), usual, strength, constants)[basins.owners] + 1
+        _joined(basins, land.ravel(), ragged.tolist(), usual, strength, constants)[basins.owners] + 1
     )
     return labels
 
@@ -105,12 +107,25 @@ def _depth(mask: Array, sides: Array) -> Array:
     return np.sqrt(np.rint(np.square(depth)))  # OpenCV's last bits depend on its threads
 
 
-def _joined(basins: Basins, land: Array, usual: float, strength: float, c: Constants) -> Array:
+def _elongation(basins: Basins, depth: Array, sides: Array) -> Array:
+    """For each basin, how many of the largest ball within its connected part would fill that part."""
+    elders = list(range(len(basins.peaks)))
+    for _, elder, younger in meetings(basins, elders):
+        elders[younger] = elder
+    parts = roots(np.array(elders))
+    ball = BALL[depth.ndim - 1] * depth.ravel()[basins.peaks[parts]] ** depth.ndim / sides.prod()
+    return np.asarray(np.bincount(parts[basins.owners])[parts] / ball)
+
+
+def _joined(
+    basins: Basins, land: Array, ragged: list[float], usual: float, strength: float, c: Constants
+) -> Array:
     """The basin that each one ends in, when they are joined from the highest pass down."""
     peaks, sizes = land[basins.peaks].tolist(), (np.bincount(basins.owners) / usual).tolist()
     levels, elders = land[basins.passes].tolist(), list(range(len(peaks)))
     for index, a, b in meetings(basins, elders):
         bar = max(c.neck * (sizes[a] + sizes[b]) ** -c.clump, c.least_neck)
+        bar = max(bar, math.log1p(ragged[b] / math.exp(levels[index])))
         if (peaks[b] - levels[index]) * strength < bar or min(sizes[a], sizes[b]) * strength < c.least_part:
             elders[b] = a
             sizes[a] += sizes[b]
