@@ -133,8 +133,8 @@ class Constants:
     """But not below this, which the grid alone can cause."""
     ragged: float = 0.55
     rod: float = 3.0
-    """Nor below so many pixels of depth, by which the grid makes a rod swell and narrow, in a shape that holds
-    its largest ball so many times."""
+    """Nor below so many pixels of depth, by which the grid makes a rod swell and narrow, in a shape that
+    holds its largest ball so many times."""
     least_part: float = 0.06
     """A smaller share of the usual area is not parted from its neighbour."""
     blunt: float = 0.9
