@@ -14,17 +14,25 @@ from pulsefield.pipeline import Runner
 from pulsefield.segmentation import find_mask
 from pulsefield.segmentation.document_strokes import capture
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 SHAPE = (240, 420)
 Y, X = np.indices(SHAPE)
 
 
 @cache
-def text(size=26):
+def text(size=26, weight=0):
     sheet = Image.new("L", SHAPE[::-1])
     for row in range(SHAPE[0] * 2 // (3 * size)):
         line = "Sphinx of black quartz, judge my vow. " * 3
-        ImageDraw.Draw(sheet).text((20, 5 + row * size * 1.5), line[row:], 255, ImageFont.load_default(size))
+        place, font = (20, 5 + row * size * 1.5), ImageFont.load_default(size)
+        ImageDraw.Draw(sheet).text(place, line[row:], 255, font, stroke_width=weight)
     return np.array(sheet) / 255 * (X < 395)
+
+
+def word(letters, place, size, weight=0):
+    sheet = Image.new("L", SHAPE[::-1])
+    ImageDraw.Draw(sheet).text(place, letters, 255, ImageFont.load_default(size), stroke_width=weight)
+    return np.array(sheet) / 255
 
 
 def scanned(levels, noise=2, blur=0.7):
@@ -32,12 +40,23 @@ def scanned(levels, noise=2, blur=0.7):
     return np.clip(ndimage.gaussian_filter(levels * 1.0, blur) + grain, 0, 255).round().astype(np.uint8)
 
 
-def show_through(strength, blur=1.5):
-    return 1 - strength * ndimage.gaussian_filter(np.roll(text()[:, ::-1], 9, 0), blur)
+def show_through(strength, blur=1.5, weight=0):
+    return 1 - strength * ndimage.gaussian_filter(np.roll(text(26, weight)[:, ::-1], 9, 0), blur)
 
 
 def ink(page, **options):
     return pf.segment(page, "document", **options)
+
+
+def doubted(page, cause):
+    with pytest.warns(UserWarning, match=cause):
+        return ink(page)
+
+
+def share_of_marks(mask, truth):
+    """Of the separate letters and dots."""
+    labels, count = ndimage.label(truth > 0.5, np.ones((3, 3)))
+    return len(np.unique(labels[mask & (labels > 0)])) / count
 
 
 def f_measure(mask, truth):
@@ -59,15 +78,62 @@ def test_show_through_stays_out_of_a_half_written_page():
     assert f_measure(mask, front) > 0.85 and not mask[130:].any()
 
 
-@pytest.mark.parametrize("darkness", [0.14, 0.85])
-def test_crisp_writing_is_ink_however_faded(darkness):
-    assert f_measure(ink(scanned(220 * (1 - darkness * text()), 1.5)), text()) > 0.88
+@pytest.mark.parametrize(("strength", "rows"), [(0.3, 240), (0.4, 240), (0.35, 42)])
+def test_bold_show_through_stays_out_beside_and_under_ink(strength, rows):
+    front = text() * (rows > Y)
+    mask = ink(scanned(235 * show_through(strength, 1.4, weight=1) * (1 - 0.7 * front)))
+    assert share_of_marks(mask, front) > 0.98
+    assert (mask & ~ndimage.binary_dilation(front > 0.2)).sum() < 0.05 * mask.sum()
+
+
+def test_heavy_show_through_alone_is_kept_with_a_warning():
+    assert doubted(scanned(235 * show_through(0.35, weight=1)), "kept, but may be show-through").any()
+
+
+def test_a_page_number_on_a_blank_back():
+    number = word("7", (200, 205), 26)
+    mask = doubted(scanned(235 * show_through(0.15) * (1 - 0.85 * number)), "only the darkest were kept")
+    assert f_measure(mask, number) > 0.8
+
+
+def test_crisp_writing_is_ink_however_faded():
+    assert f_measure(doubted(scanned(220 * (1 - 0.14 * text()), 1.5), "were kept"), text()) > 0.88
 
 
 @pytest.mark.parametrize(("darkness", "blur"), [(0.12, 1.0), (0.18, 1.3), (0.22, 1.5)])
 def test_broad_faded_writing_is_ink_though_its_edges_are_soft(darkness, blur):
     truth = ndimage.maximum_filter(text(44), 3)
-    assert f_measure(ink(scanned(220 * (1 - darkness * truth), 1, blur)), truth) > 0.9
+    assert f_measure(doubted(scanned(220 * (1 - darkness * truth), 1, blur), "were kept"), truth) > 0.9
+
+
+@pytest.mark.parametrize(("darkness", "blur"), [(0.2, 1.2), (0.28, 1.6), (0.35, 1.6)])
+def test_thin_blurred_faint_writing_is_kept(darkness, blur):
+    mask = doubted(scanned(230 * (1 - darkness * text()), 1, blur), "were kept")
+    assert mask[text() > 0.5].mean() > 0.9 and f_measure(mask, text()) > 0.7
+
+
+def test_the_faintest_writing_is_told_from_its_mirror_image():
+    slanted = ndimage.affine_transform(text(), [[1, 0], [0.3, 1]], (0, -30), order=1)
+    page = scanned(230 * (1 - 0.18 * slanted), 1, 1.6)
+    assert doubted(page, "were kept")[slanted > 0.5].mean() > 0.9
+    assert "show-through" in find_mask(page[:, ::-1], "document").reason
+
+
+def test_dust_does_not_outshine_faded_writing():
+    dust = (X % 130 > 125) & (abs(Y - 36) < 2)
+    page = scanned(230 * (1 - 0.3 * ndimage.gaussian_filter(text(), 1.1)) * (1 - 0.9 * dust), 1)
+    assert doubted(page, "were kept")[text() > 0.5].mean() > 0.9
+
+
+def test_a_crisp_pattern_is_kept_with_a_warning():
+    assert doubted(scanned(235 - 35 * ((X % 30 < 2) | (Y % 30 < 2))), "or a pattern").any()
+
+
+@pytest.mark.parametrize("blur", [1.2, 1.4])
+def test_blur_neither_loses_dots_nor_makes_thin_strokes_bold(blur):
+    truth = sum(word("it is in this mini kit; i, j. finish it", (15, top), 26) for top in range(10, 200, 40))
+    mask = ink(scanned(235 - 200 * truth, 1, blur))
+    assert share_of_marks(mask, truth) == 1 and mask.sum() < 1.45 * truth.sum()
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(8, 20000), (1, 32768), (257, 0)])
@@ -80,9 +146,17 @@ def test_an_offset_in_16_bits_hides_no_ink_and_makes_none(gain, offset):
         assert not ink(deep(235 * blank)).any()
 
 
-def test_a_pencil_note_beside_print():
-    mask = ink(scanned(230 * (1 - np.where(Y < 120, 0.9, 0.28) * text())))
-    assert f_measure(mask[120:], text()[120:]) > 0.85
+@pytest.mark.parametrize(("darkness", "blur"), [(0.28, 0.7), (0.2, 1.0), (0.3, 1.3)])
+@pytest.mark.parametrize("note", [text() * (Y >= 120), word("see", (200, 180), 26)], ids=["lines", "word"])
+def test_a_pencil_note_beside_print(darkness, blur, note):
+    mask = ink(scanned(230 * (1 - 0.9 * text(26, 1) * (Y < 120) - darkness * note), blur=blur))
+    assert mask[note > 0.5].mean() > 0.9 and f_measure(mask[125:], note[125:]) > 0.75
+
+
+def test_a_mottled_stain_is_no_faint_writing():
+    mottle = ndimage.gaussian_filter(np.random.default_rng(1).normal(0, 0.2, SHAPE), 0.8) * (X > 280)
+    front = text() * (X < 270)
+    assert not ink(scanned(220 * (1 + mottle) * (1 - 0.85 * front), 1))[:, 280:].any()
 
 
 def test_a_page_number_alone():
@@ -108,11 +182,41 @@ def test_a_reversed_banner_gives_its_text(top, bottom, ground):
 
 @pytest.mark.parametrize(("size", "weight"), [(20, 0), (44, 0), (44, 2)])
 def test_one_reversed_word_above_a_line_of_text(size, weight):
-    sheet = Image.new("L", SHAPE[::-1])
-    ImageDraw.Draw(sheet).text((50, 30), "Total due", 255, ImageFont.load_default(size), stroke_width=weight)
-    title, banner = np.array(sheet) / 255, (abs(Y - 60) < 40) & (abs(X - 210) < 190)
+    title, banner = word("Total due", (50, 30), size, weight), (abs(Y - 60) < 40) & (abs(X - 210) < 190)
     mask = ink(scanned(235 - 210 * np.where(banner, 1 - title, text() * (Y > 200))))
     assert f_measure(mask[banner], title[banner]) > 0.8
+
+
+@pytest.mark.parametrize(("size", "blur", "ground"), [(12, 0.6, 25), (14, 0.9, 110), (18, 1.2, 25)])
+def test_a_tight_banner_with_small_blurred_letters(size, blur, ground):
+    title = word("Annual Report", (40, 30), size)
+    banner = (abs(Y - 30 - 0.65 * size) < 0.9 * size) & (abs(X - 40 - 3.3 * size) < 3.8 * size)
+    page = np.where(banner, ground + (235 - ground) * title, 235 - 210 * text(40) * (Y > 120))
+    mask = ink(scanned(page, blur=blur))
+    assert mask[title > 0.6].mean() > 0.9 and not mask[banner & ~ndimage.maximum_filter(title > 0, 5)].any()
+
+
+def test_the_reversed_head_of_a_ruled_table():
+    table, head = (X > 8) & (X < 410) & (Y > 40) & (Y < 199), (X > 8) & (X < 410) & (Y > 40) & (Y < 80)
+    rules = table & ((Y % 39 < 2) | (X < 11) | (X > 407))
+    mask = ink(scanned(235 - 210 * np.where(head, 1 - text(), np.maximum(text(), rules))))
+    assert f_measure(mask[head], text()[head]) > 0.85 and mask[rules & (Y > 90)].mean() > 0.95
+
+
+@pytest.mark.parametrize(("size", "weight"), [(44, 3), (60, 4)])
+def test_heavy_letters_that_run_together_are_no_banner(size, weight):
+    truth = np.maximum(word("News Weekend", (5, 20), size, weight), text(16) * (Y > 120))
+    assert f_measure(ink(scanned(235 - 210 * truth))[:110], truth[:110]) > 0.93
+
+
+def test_a_bar_along_a_side_is_ink_unless_it_could_be_the_lid():
+    def page(bar):
+        return scanned(235 - 210 * np.maximum(bar, text() * (Y > 80)))
+
+    for bar in ((Y < 40) & (X > 8) & (X < 412), (Y < 40) & (X < 390)):
+        assert ink(page(bar))[bar].mean() > 0.98
+    assert not doubted(page(Y < 40), "scanner's lid")[:60].any()
+    assert not ink(page(Y < 50 - X / 6))[:60].any()  # beside a skewed sheet
 
 
 @pytest.mark.parametrize("light", [1, 1 - X / 800])

@@ -8,6 +8,7 @@ more the typical edge, and the last the ink. Tiles follow from the shape, never 
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -51,24 +52,26 @@ class PageRules:
     """Fainter marks are the paper's texture, unless they are both `dark` and `common`."""
     dark: float = 0.25
     common: float = 1e-3
-    crispness: tuple[float, float] = (0.32, 0.42)
-    least_contrast: tuple[float, float] = (0.24, 0.07)
-    """At those two crispnesses: soft marks are ink only if they are dark, and faint ones only if crisp."""
-    focused: float = 1.4
-    """Crispness times the strokes' width. A line that owes its width to blur has 1.21, at any resolution."""
-    focused_crispness: tuple[float, float] = (0.2, 0.35)
-    focused_contrast: tuple[float, float] = (0.2, 0.09)
-    """The least contrast of strokes that are in focus, at those two crispnesses."""
-    unknown_contrast: float = 0.15
+    softness: tuple[float, ...] = (1.4, 1.75, 2.4)
+    least_contrast: tuple[float, ...] = (0.07, 0.125, 0.2)
+    """At those softnesses. Fainter marks are show-through. Those that read `forward` count as sharp."""
+    forward: float = 0.02
+    sure_contrast: tuple[float, ...] = (0.2, 0.4, 0.45)
+    """At the same. Fainter marks are kept, but could as well be show-through or a pattern."""
+    word: int = 200
+    """Edges. Fewer, such as those of dust, set the typical edge only if the page is otherwise blank."""
+    unknown_contrast: float = 0.12
     """What marks are credited with when the level of black is not known."""
 
 
 RULES = PageRules()
 TILE = 1280
 _VIEW_PIXELS = 2**22
-"""The most pixels of the reduced page. A page of this size also keeps its edges from reading to reading."""
+_KEPT_PIXELS = 2**24
+"""The most pixels of the reduced page, and of a page that keeps its edges from reading to reading."""
 _WAVE_HALO = 48
 _SHORTEST_SIDE = 8
+_DOUBTS_SHOWN = 3
 _BYTE = 255
 _SAMPLED_SIDE = 256
 _THRESHOLD = 0.25
@@ -126,7 +129,7 @@ class Page:
 
     def edges_of(self, tile: Tile, values: Array, scale: float) -> Edges:
         key = (*(span.start for span in tile.core), scale)
-        if self.known is not None and key in self.known:
+        if self.known and key in self.known:
             return self.known[key]
         grey, kind = self.grey(values), self._areas_in(tile.padded)[0]
         parts = against_paper(grey, self.widths, self.paper_level)
@@ -141,8 +144,9 @@ class Page:
             self.known[key] = edges
         return edges
 
-    def sums_of(self, scale: float, tile: Tile, values: Array) -> Array:
-        return self.edges_of(tile, values, scale).sums()
+    def sums_of(self, scale: float, tile: Tile, values: Array) -> tuple[Array, Array]:
+        edges = self.edges_of(tile, values, scale)
+        return edges.sums(RULES.word), edges.sums(1)
 
     def ink_of(self, runner: Runner, tile: Tile, values: Array) -> Array:
         """The second wave starts where the first did, and fills what is above the local threshold."""
@@ -179,53 +183,55 @@ class Page:
 
 
 def read_page(grey: Array, foreground: str | None, runner: Runner) -> tuple[Page, str]:
-    """A page's layout and typical edge, and why it has no strokes if it has none."""
+    """A page's layout and typical edge, and why it has no ink or what is in doubt about it."""
     page = _layout(grey, foreground, runner)
     if page.darkest == 1:
         return replace(page, two_levels=False), "the page has only one level"
     if page.two_levels:
         return page, ""
-    clear = [ink for ink in _typical_edges(page, grey, runner) if _is_clear(ink)]
-    for ink in clear:
-        if ink.contrast >= _least_contrast(ink, page.widths):
+    usual, steepest = _typical_edges(page, grey, runner)
+    said = "no mark stands clear of the paper's grain"
+    for ink in usual:
+        marks = f"its marks are only {ink.contrast:.0%} darker than the paper"
+        if ink.contrast >= np.interp(ink.softness, RULES.softness, RULES.sure_contrast):
             return replace(page, ink=ink), ""
+        if ink.contrast >= _least_contrast(ink):
+            return replace(page, ink=ink), f"{marks}: they were kept, but may be show-through or a pattern"
+        said = f"{marks} and soft, like show-through (if they are faded ink, raise the contrast first)"
+    for ink in steepest:
+        if ink.contrast > RULES.dark:
+            doubt = f"most of {said}; only the darkest were kept" if usual else ""
+            # The rest was judged to be show-through, so no faint word may count as sharp.
+            return replace(page, ink=ink._replace(softness=ink.softness / 2)), doubt
     if page.areas and (page.areas.kind == SOLID).any():
         return page, ""
     if offset := _possible_offset(page, grey):
         raised = _layout(grey, foreground, runner, offset)
-        for ink in _typical_edges(raised, grey, runner):
-            if (
-                ink.clarity >= RULES.least_clarity
-                and _least_contrast(ink, raised.widths) <= RULES.unknown_contrast
-            ):
+        for ink in _typical_edges(raised, grey, runner)[0]:
+            if ink.clarity >= RULES.least_clarity and _least_contrast(ink) <= RULES.unknown_contrast:
                 return replace(raised, ink=ink), ""
-    if not clear:
-        return page, "no mark stands clear of the paper's grain"
-    return page, (
-        f"its marks are soft and only {clear[-1].contrast:.0%} darker than the paper, like show-through "
-        "(if they are faded ink, raise the contrast first)"
-    )
+    return page, said
 
 
-def _typical_edges(page: Page, grey: Array, runner: Runner) -> list[Ink]:
-    """At the scale that suits the page, and then at the finest."""
+def _typical_edges(page: Page, grey: Array, runner: Runner) -> list[list[Ink]]:
+    """Of the words, and of the steepest marks: at the scale that suits the page, and then at the finest."""
     parts = tiles(grey.shape, (TILE, TILE), (page.halo,) * 2)
 
-    def ink_at(scale: float) -> Ink | None:
-        return typical_ink(visit_tiles(partial(page.sums_of, scale), grey, parts, runner.threads), scale)
+    def inks_at(scale: float) -> list[Ink | None]:
+        sums = visit_tiles(partial(page.sums_of, scale), grey, parts, runner.threads)
+        return [typical_ink(each, scale) for each in zip(*sums, strict=True)]
 
-    found = [ink := ink_at(1.0)]
+    found = [inks_at(1.0)]
+    ink = found[0][0]
     scale = max(RULES.good_clarity / ink.clarity, RULES.good_crispness / ink.crispness) if ink else 2
     if scale > 1:
-        found.insert(0, ink_at(min(1.3 * scale, max(page.widths.usual / 2.5, 1.5), RULES.widest_scale)))
-    return [ink for ink in found if ink]
+        found.insert(0, inks_at(min(1.3 * scale, max(page.widths.usual / 2.5, 1.5), RULES.widest_scale)))
+    return [[ink for ink in inks if ink and _is_clear(ink)] for inks in zip(*found, strict=True)]
 
 
-def _least_contrast(ink: Ink, widths: Widths) -> float:
-    least = np.interp(ink.crispness, RULES.crispness, RULES.least_contrast)
-    if ink.crispness * widths.usual < RULES.focused:
-        return float(least)
-    return float(min(least, np.interp(ink.crispness, RULES.focused_crispness, RULES.focused_contrast)))
+def _least_contrast(ink: Ink) -> float:
+    softness = 0 if ink.forward > RULES.forward else ink.softness
+    return float(np.interp(softness, RULES.softness, RULES.least_contrast))
 
 
 def _possible_offset(page: Page, grey: Array) -> float:
@@ -247,18 +253,29 @@ def _each_page(
 ) -> Segmentation:
     if grey.ndim not in (2, 3):
         raise InputError(f"a document is a page or a stack of pages, not shape {grey.shape}")
-    results, polarities, reasons = [], [], []
+    results, polarities, reasons, doubts = [], [], [], []
     with opencv_threads(runner.threads):
         for one in grey if grey.ndim == 3 else [grey]:
-            page, reason = read_page(one, foreground, runner)
+            page, said = read_page(one, foreground, runner)
             work = partial(_on_plane, partial(stage, page, runner.single()))
             results.append(
                 merge_planes(work, one[None], dtype, (TILE, TILE), (page.halo,) * 2, runner.threads)
             )
             polarities.append("bright" if page.light_ink else "dark")
-            reasons.append(reason)
+            reasons.append("" if page.ink else said)
+            name = f"page {len(results)}: " if grey.ndim == 3 else ""
+            doubts += [name + doubt for doubt in (page.ink and said, _doubt_about_bar(page)) if doubt]
+    if doubts:
+        more = "; ..." * (len(doubts) > _DOUBTS_SHOWN)
+        warnings.warn("; ".join(doubts[:_DOUBTS_SHOWN]) + more, stacklevel=2)
     whole = np.stack(results) if grey.ndim == 3 else results[0]
     return Segmentation(whole, max(polarities, key=polarities.count), reasons[0] if all(reasons) else "")
+
+
+def _doubt_about_bar(page: Page) -> str:
+    if page.areas is None or sum((np.rot90(page.areas.kind, n)[0] == LEFT_OUT).all() for n in range(4)) != 1:
+        return ""
+    return "a dark bar along one side was left out as the scanner's lid (if it is print, add a white margin)"
 
 
 def _on_plane(work: Callable[[Tile, Array], Array], tile: Tile, planes: Array) -> Array:
@@ -291,7 +308,7 @@ def _layout(grey: Array, foreground: str | None, runner: Runner, offset: float =
         paper_level=max(float(np.median(view[::4, ::4])), 0.25),
         widths=widths,
         areas=areas if areas.kind.any() else None,
-        known={} if cell == 1 and not is_lazy(grey) else None,
+        known={} if grey.size <= _KEPT_PIXELS and not is_lazy(grey) else None,
     )
 
 

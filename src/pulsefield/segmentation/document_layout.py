@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,16 +31,21 @@ class AreaRules:
     letter_solidity: float = 0.88
     """Most letters fill less of their convex hull than this. Pinholes and counters fill more."""
     least_letter: int = 20
-    """Pixels."""
-    thin_letters: float = 0.25
-    """The share of a banner's contrast that its thinnest letters reach."""
+    least_banner: int = 12
+    """Pixels: an area, and a height."""
+    letter_levels: tuple[float, ...] = (0.2, 0.35, 0.55)
+    """Shares of a banner's contrast. Thin letters reach only the first, and heavy ones part at the last."""
+    mottle: float = 1.5
+    """Letters stand this many times further above the ground than its darkest specks lie below it."""
     least_lettering: tuple[float, float] = (0.05, 0.005)
     """The share of a banner in one letter or word, and in several. Less is scratches in a solid area."""
     banner_cover: float = 0.55
     """The share of a banner that its letters leave dark."""
-    banner_solidity: float = 0.88
-    side_share: float = 0.9
-    """An area along this much of one side of the scan is the lid or table around the sheet."""
+    banner_solidity: float = 0.975
+    many_letters: int = 8
+    """A banner fills that share of its convex hull, or holds so many letters."""
+    outside: float = 0.8
+    """A sheet is convex. An area in a corner with this share outside the paper's hull is the lid or table."""
     clearly_wider: float = 1.4
     """The gaps between strokes, over the strokes."""
     widest_stroke: int = 160
@@ -108,24 +114,21 @@ def find_areas(view: Array, widths: Widths, cell: int) -> Areas:
     rim, reach = 2 + int(widths.usual / 3 / cell), widths.window // cell + 2
     # A tight banner has no wide part, but it fills its box.
     width, height, size = boxes[:, 2:].T
-    filling = (size > RULES.banner_cover * width * height) & (np.minimum(width, height) > reach)
+    filling = size > RULES.banner_cover * width * height
+    filling &= (np.minimum(width, height) * cell > RULES.least_banner) & (np.maximum(width, height) > reach)
     for label in np.union1d(labels[wide], np.flatnonzero(filling[1:]) + 1):
         left, top, columns, rows, _ = boxes[label]
         near = np.s_[max(top - reach, 0) : top + rows + reach, max(left - reach, 0) : left + columns + reach]
-        area, kind = labels[near] == label, areas.kind[near]
-        core, level = area & wide[near], float(np.median(flat[near][area]))
-        if not _has_sharp_rim(area, flat[near], level, rim):
-            continue
-        # Thin light letters never reach the paper's level, and heavy ones run together below it.
-        darkest = area & (flat[near] < level + RULES.thin_letters * (1 - level))
-        lettered = _is_even(flat[near][area], RULES.dark) and (_has_letters(area) or _has_letters(darkest))
-        if lettered and (banner := _banner(area, reach)) is not None:
+        area, kind, levels = labels[near] == label, areas.kind[near], flat[near]
+        core = area & wide[near]
+        banners = list(_banners(area, levels, min(reach, rows, columns), rim))
+        for banner in banners:
             kind[_grown(banner, rim)] = LEFT_OUT
             kind[cv2.erode(banner.view(np.uint8), square(2 * rim - 1)) > 0] = BANNER
-        elif core.any() and _is_even(flat[near][core], black):
+        if not banners and core.any() and _is_even(levels[core], black) and _has_sharp_rim(area, levels, rim):
             zone = _grown(core, reach) & _grown(area, rim) & (kind == PAPER)
-            kind[zone] = LEFT_OUT if _lines_a_side(labels, label) else SOLID
-            areas.threshold[near][zone] = light[near][zone] * (1 + np.median(flat[near][core])) / 2
+            kind[zone] = LEFT_OUT if _is_surround(labels, label) else SOLID
+            areas.threshold[near][zone] = light[near][zone] * (1 + np.median(levels[core])) / 2
     return areas
 
 
@@ -141,10 +144,10 @@ def _grown(area: Array, reach: int) -> Array:
     return cv2.dilate(area.view(np.uint8), square(2 * reach + 1)) > 0
 
 
-def _has_sharp_rim(area: Array, flat: Array, level: float, rim: int) -> bool:
+def _has_sharp_rim(area: Array, flat: Array, rim: int) -> bool:
     outline = area & _grown(~area, 1)
     step = cv2.morphologyEx(flat, cv2.MORPH_GRADIENT, square(2 * rim + 3))[outline]
-    return bool(step.size and np.median(step) > RULES.sharp_rim * (1 - level))
+    return bool(step.size and np.median(step) > RULES.sharp_rim * (1 - np.quantile(flat[area], 0.3)))
 
 
 def _is_even(levels: Array, black: float) -> bool:
@@ -152,16 +155,13 @@ def _is_even(levels: Array, black: float) -> bool:
     return bool(usual < black and usual - darkest < RULES.evenness * (1 - usual))
 
 
-def _lines_a_side(labels: Array, label: int) -> bool:
-    sides = labels[0], labels[-1], labels[:, 0], labels[:, -1]
-    return any((side == label).mean() > RULES.side_share for side in sides)
-
-
-def _has_letters(area: Array) -> bool:
-    holes = _contours(area)[1:]
-    sizes = ((cv2.contourArea(hole), cv2.contourArea(cv2.convexHull(hole))) for hole in holes)
-    letters = [size for size, hull in sizes if RULES.least_letter < size < RULES.letter_solidity * hull]
-    return sum(letters) > RULES.least_lettering[len(letters) > 1] * area.sum()
+def _is_surround(labels: Array, label: int) -> bool:
+    corners = (labels[[0, 0, -1, -1], [0, -1, 0, -1]] == label).sum()
+    if corners != 1:
+        return bool(corners)
+    hull = cv2.convexHull(_contours(labels != label)[0])
+    sheet = cv2.fillConvexPoly(np.zeros(labels.shape, np.uint8), hull, 1)
+    return bool((sheet[labels == label] == 0).mean() > RULES.outside)
 
 
 def _contours(area: Array) -> list[Array]:
@@ -170,14 +170,37 @@ def _contours(area: Array) -> list[Array]:
     return sorted(found, key=cv2.contourArea, reverse=True)
 
 
-def _banner(area: Array, window: int) -> Array | None:
-    """The whole of a dark area with letters in it, unless it is itself heavy writing."""
-    # Rules and letters that touch it from outside are cut off.
-    filled = cv2.fillPoly(np.zeros(area.shape, np.uint8), _contours(area)[:1], 1)
-    body = cv2.morphologyEx(filled, cv2.MORPH_OPEN, square(window // 2 | 1), borderValue=0)
-    if body.any():
-        hull = cv2.fillConvexPoly(np.zeros_like(body), cv2.convexHull(cv2.findNonZero(body)), 1) > 0
-        if body[hull].mean() > RULES.banner_solidity and area[hull].mean() > RULES.banner_cover:
-            return hull
-    broad = cv2.erode(area.view(np.uint8), square(window | 1), borderValue=0).any()
-    return closing(area.view(np.uint8), window) > 0 if broad else None
+def _solidity(contour: Array) -> float:
+    return cv2.contourArea(contour) / max(cv2.contourArea(cv2.convexHull(contour)), 1)
+
+
+def _filled(contours: list[Array], shape: tuple[int, ...]) -> Array:
+    return cv2.fillPoly(np.zeros(shape, np.uint8), contours, 1)
+
+
+def _banners(area: Array, flat: Array, window: int, rim: int) -> Iterator[Array]:
+    """The parts of a dark area that are even plates with light letters in them."""
+    outer, *holes = _contours(area)
+    # The cells of a table are no letters. Its rules, and whatever else touches the plate, are cut off.
+    table = area.sum() < RULES.banner_cover * cv2.contourArea(outer)
+    cells = [hole for hole in holes if table and cv2.contourArea(hole) > window**2]
+    body = cv2.morphologyEx(_filled([outer, *cells], area.shape), cv2.MORPH_OPEN, square(window // 2 | 1))
+    for outline in cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        plate = _filled([outline], area.shape) > 0
+        dark = area & plate
+        if dark.sum() < RULES.banner_cover * plate.sum() or not _is_even(flat[dark], RULES.dark):
+            continue
+        darkest, ground = np.quantile(flat[dark], [0.01, 0.3])
+        cuts = np.unique(np.minimum(ground + np.array(RULES.letter_levels) * (1 - ground), RULES.dark))
+        darker = (dark & (flat < cut) for cut in cuts if cut - ground > RULES.mottle * (ground - darkest))
+        # Heavy letters that run together have a notched rim, and a few holes that look like letters.
+        least = 1 if _solidity(outline) > RULES.banner_solidity else RULES.many_letters
+        if any(_has_letters(each, least) for each in darker) and _has_sharp_rim(plate, flat, rim):
+            yield closing(plate.view(np.uint8), window) > 0
+
+
+def _has_letters(area: Array, least: int) -> bool:
+    # The outline of a hole runs the other way round, which gives its area the other sign.
+    holes = (each for each in _contours(area) if cv2.contourArea(each, True) > RULES.least_letter)
+    letters = [cv2.contourArea(hole) for hole in holes if _solidity(hole) < RULES.letter_solidity]
+    return len(letters) >= least and sum(letters) > RULES.least_lettering[len(letters) > 1] * area.sum()

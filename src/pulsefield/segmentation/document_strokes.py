@@ -1,10 +1,12 @@
 """The strokes of a page: their edges, and the two waves of pulses that trace and fill them.
 
-Contrast is the share of the paper's light that is missing, and slope is contrast per pixel.
+Contrast is the share of the paper's light that is missing, and slope is contrast per pixel. All ink on the
+front has the scanner's blur, however faint it is. So a mark is on the back if it is both fainter and softer.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,22 +38,37 @@ class InkRules:
     """Fibres and specks of real paper reach further than noise, so a wave starts only above this."""
     start_share: float = 0.6
     """Of the page's typical edge. Show-through stays below it."""
-    start_cap: float = 0.8
+    start_cap: float = 0.68
     """Of the typical edge: on a very grainy page, waves start here after all."""
-    neighbour_share: float = 0.75
-    """Of the edges within `passage_sigma`, so that a stain among dark writing starts no wave."""
-    passage_sigma: float = 40.0
-    follow_share: float = 0.1
-    """Of the typical edge: a wave follows an outline that fades down to this."""
-    faint_share: float = 0.2
-    """Of the typical edge: a faint word starts its own wave above this, if it is crisp."""
-    crisp: float = 0.4
-    """Slope over contrast. A sharp scan of ink reaches it, and marks seen through paper do not."""
-    word_sigma: float = 10.0
-    word_votes: float = 7e-4
+    ground_share: float = 0.4
+    """How much of the contrast beside an edge is taken for a stain, and not for the blur of a neighbour."""
+    word_softness: float = 1.19
+    """Of the typical edge's. Paper blurs what is behind it by more."""
+    word_sigma: float = 20.0
+    word_votes: float = 5e-4
     """Of the typical edge, for each pixel near a faint word. A lone speck has too few edges for it."""
-    outline_share: float = 0.9
+    word_grains: float = 6.5
+    """Of the grain within `word_sigma`, which is coarser in a mottled stain than elsewhere."""
+    back_votes: float = -4e-3
+    """Below this, the faint marks near an edge are show-through, and a wave keeps to `word_softness`."""
+    follow_share: float = 0.07
+    follow_softness: float = 1.8
+    """Of the typical edge: a wave follows an outline that fades so far, unless it turns as soft as this."""
+    firm_share: float = 0.4
+    """Of the typical edge. A steeper outline is filled even if it parts from its stroke, as a dot does."""
+    lean: float = 0.25
+    """What the slant of the outlines adds to `Ink.forward`, beside the side to which they open."""
+    outline_share: float = 0.86
     """Of the contrast on the edge, so that the edge's own pixels are ink."""
+    deblurring: float = 3.0
+    """How much of the detail below `deblur_sigma` is added to strokes that owe their width to blur."""
+    deblur_sigma: float = 1.2
+    blurred: tuple[float, float] = (0.35, 0.41)
+    """The crispness at which that is done in full, and not at all."""
+    focused: tuple[float, float] = (1.2, 2.0)
+    """Likewise for crispness times width. A line that is all blur has 1.21, at any resolution."""
+    deblur_clarity: float = 20.0
+    """A noisier page bears less of it."""
     hairline_share: float = 0.75
     """Of its peak: the threshold of the thinnest stroke, whose two edges smoothing has pushed apart."""
     hairline_fade: float = 0.07
@@ -70,6 +87,8 @@ RULES = InkRules()
 _CANNY_UNITS = 8192
 _RAYLEIGH_30 = 0.845
 """The 30th percentile of the length of a gradient whose two parts are standard normal."""
+_SAMPLE = 3
+_SHARPEST = 0.3
 _PAPER_PLAY = 0.04
 """How far smoothing may move the paper's level, so that the sharp edge of a shadow stays in it."""
 
@@ -108,10 +127,13 @@ class Ink(NamedTuple):
 
     slope: float
     contrast: float
+    softness: float
     grain: float
     """The slope that the paper's texture and the scanner's noise give."""
     density: float
     """The share of pixels on an edge that noise cannot explain."""
+    forward: float
+    """Above 0 if the marks lean and open to the right, as most Latin writing does until it is mirrored."""
     scale: float
 
     @property
@@ -132,14 +154,20 @@ class Edges(NamedTuple):
     slope: Array
     peak: Array
     """The contrast of the mark that each belongs to."""
+    softness: Array
+    """The pixels in which each would fall to the paper at its slope: the blur, whatever a stroke's width."""
+    angle: Array
+    local_grain: Array
     grain: float
 
-    def sums(self) -> Array:
-        """What `typical_ink` adds up over the tiles. Edges count by their slope squared."""
+    def sums(self, least: int) -> Array:
+        """What `typical_ink` adds up. The steepest edges count most, but the `least` steepest count alike."""
         sure = self.slope > RULES.sure_grains * self.grain
-        slope, weight = self.slope[sure], np.square(self.slope[sure], dtype=float)
-        parts = (1, slope, self.peak[sure], self.grain)
-        return np.array([*((weight * part).sum() for part in parts), len(slope), self.contrast.size])
+        slope, angle = self.slope[sure], self.angle[sure]
+        weight = np.minimum(slope, np.sort(slope)[-least:].min(initial=np.inf), dtype=float) ** 4
+        parts = (1, slope, self.peak[sure], self.softness[sure], self.grain)
+        forward = (np.cos(3 * angle) + np.cos(5 * angle) + RULES.lean * np.sin(2 * angle)).sum()
+        return np.array([*((weight * part).sum() for part in parts), forward, len(slope), self.contrast.size])
 
     def drawn(self, values: Array) -> Array:
         """A picture with these values on the edges, and 0 elsewhere."""
@@ -151,11 +179,13 @@ class Edges(NamedTuple):
         return picture.ravel()[self.places]
 
 
-def typical_ink(sums: list[Array], scale: float) -> Ink | None:
-    weight, slope, contrast, grain, edges, pixels = np.sum(sums, axis=0).tolist()
+def typical_ink(sums: Sequence[Array], scale: float) -> Ink | None:
+    weight, slope, contrast, softness, grain, forward, edges, pixels = np.sum(sums, axis=0).tolist()
     if contrast <= 0:
         return None
-    return Ink(slope / weight, contrast / weight, grain / weight, edges / pixels, scale)
+    slope, contrast, softness, grain = (each / weight for each in (slope, contrast, softness, grain))
+    # The root is what chance alone gives so many edges.
+    return Ink(slope, contrast, softness, grain, edges / pixels, (forward - edges**0.5) / edges, scale)
 
 
 def against_paper(grey: Array, widths: Widths, paper_level: float) -> tuple[Array, Array]:
@@ -163,7 +193,7 @@ def against_paper(grey: Array, widths: Widths, paper_level: float) -> tuple[Arra
     smooth = blur(grey, 1.0)
     closed = closing(smooth, widths.window)
     play = _PAPER_PLAY * paper_level
-    paper = np.clip(box(closed, widths.window // 8), closed - play, closed + play)
+    paper = closed + np.clip(box(closed, widths.window // 8) - closed, -play, play)
     # A shadow dims the ink in it. The constant part keeps noise in deep shadow from being raised as much.
     light = 0.8 * np.maximum(paper, 0) + 0.2 * paper_level
     return (paper - grey) / light, (closed - smooth) / light
@@ -176,10 +206,10 @@ def find_edges(contrast: Array, depth: Array, scale: float) -> Edges:
     sharp = cv2.scaleAdd(detail, RULES.sharpening, smooth)
     dx, dy = (cv2.Sobel(sharp, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
     # Even dense print leaves three pixels in ten on bare paper.
-    sample = np.hypot(dx[::3, ::5], dy[::3, ::5])
-    grain = max(float(np.quantile(sample, 0.3)) / _RAYLEIGH_30, RULES.least_grain / scale)
+    sample = np.hypot(dx[::_SAMPLE, ::_SAMPLE], dy[::_SAMPLE, ::_SAMPLE])
+    grain = max(float(np.quantile(sample[::2], 0.3)) / _RAYLEIGH_30, RULES.least_grain / scale)
     least = RULES.edge_grains * grain
-    across, down = ((np.clip(part, -2, 2) * _CANNY_UNITS).astype(np.int16) for part in (dx, dy))
+    across, down = ((part * _CANNY_UNITS).astype(np.int16) for part in (dx, dy))
     ridges = cv2.Canny(across, down, least * _CANNY_UNITS, least * _CANNY_UNITS, L2gradient=True)
     places = np.flatnonzero(ridges > 0)
 
@@ -188,30 +218,38 @@ def find_edges(contrast: Array, depth: Array, scale: float) -> Edges:
 
     slope = np.hypot(dx.ravel()[places], dy.ravel()[places])
     kept = (highest(detail, 2) > least * scale) & (highest(depth, 2) > slope / 2)
-    return Edges(contrast, places[kept], slope[kept], highest(smooth, 3)[kept], grain)
+    places, slope = places[kept], slope[kept]
+    flank = smooth.ravel()[places] + RULES.ground_share * highest(-smooth, 3)
+    # A harmonic mean goes by the bare paper between the strokes.
+    local = 1 / _wide_blur(1 / (sample + grain), RULES.word_sigma * scale / _SAMPLE) - grain
+    rows, columns = np.divmod(places, contrast.shape[1])
+    local = local[rows // _SAMPLE, columns // _SAMPLE]
+    softness, angle = np.maximum(flank / slope, _SHARPEST), np.arctan2(dy.ravel()[places], dx.ravel()[places])
+    return Edges(contrast, places, slope, highest(smooth, 3), softness, angle, local, grain)
 
 
-def starts(edges: Edges, ink: Ink) -> Array:
-    """Which edges are surely ink: the steep ones, and those of faint words that are crisp."""
-    slope, scale = edges.slope, ink.scale
-    weight = np.square(slope / ink.slope)
-    passage = [
-        _wide_blur(edges.drawn(part), RULES.passage_sigma * scale) for part in (weight * slope, weight)
-    ]
-    above_grain = RULES.start_grains * edges.grain
-    least = max(RULES.start_share * ink.slope, min(above_grain, RULES.start_cap * ink.slope))
-    steep = slope > np.maximum(least, RULES.neighbour_share * edges.at(passage[0] / (passage[1] + 1e-3)))
-    faint = (slope > max(RULES.faint_share * ink.slope, above_grain)) & (edges.peak < 0.6 * ink.contrast)
-    # One edge's crispness is noisy, so a word's edges vote.
-    votes = faint * (slope - max(RULES.crisp, 0.9 * ink.crispness) * edges.peak)
-    word = edges.at(_wide_blur(edges.drawn(votes), RULES.word_sigma)) > RULES.word_votes * ink.slope
-    return steep | (faint & word)
+def front_edges(edges: Edges, ink: Ink) -> tuple[Array, Array]:
+    """Which edges are surely ink, being steep or in a sharp word, and which may be."""
+    above_grain = min(RULES.start_grains * edges.grain, RULES.start_cap * ink.slope)
+    steep = edges.slope > max(RULES.start_share * ink.slope, above_grain)
+    faint = (edges.slope > RULES.sure_grains * edges.grain) & ~steep
+    clear = faint & (edges.slope > RULES.word_grains * edges.local_grain)
+    # One edge's softness is noisy, so a word's edges vote. A mottled stain may only vote against.
+    votes = np.clip(RULES.word_softness - edges.softness / ink.softness, -0.5 * faint, clear) * edges.slope
+    word = edges.at(_wide_blur(edges.drawn(votes), RULES.word_sigma * ink.scale)) / ink.slope
+    sure = steep | (clear & (word > RULES.word_votes))
+    softest = ink.softness * np.where(word < RULES.back_votes, RULES.word_softness, RULES.follow_softness)
+    return sure, sure | ((edges.softness < softest) & (edges.slope > RULES.follow_share * ink.slope))
 
 
 def heights(edges: Edges, outline: Array, ink: Ink, widths: Widths) -> Array:
     """The contrast over its local threshold, which is the contrast on the nearest of the `outline` edges."""
     sigma = max(widths.usual - RULES.thinnest_smoothed, RULES.noise_sigma / ink.clarity)
     level = blur(edges.contrast, 0.8 * min(sigma, ink.scale))
+    gain = RULES.deblurring * min(ink.clarity / RULES.deblur_clarity, 1)
+    gain *= np.interp(ink.crispness, RULES.blurred, (1, 0))
+    if gain := gain * np.interp(ink.crispness * widths.usual, RULES.focused, (1, 0)):
+        level = cv2.scaleAdd(level - blur(level, RULES.deblur_sigma * ink.scale), gain, level)
     weight = outline * edges.slope / ink.slope
     weights, sums = edges.drawn(weight), edges.drawn(weight * edges.at(level))
     threshold: Array | float = RULES.unedged_share * ink.contrast / RULES.outline_share
@@ -224,18 +262,17 @@ def heights(edges: Edges, outline: Array, ink: Ink, widths: Widths) -> Array:
 
 def stroke_heights(edges: Edges, ink: Ink, widths: Widths, runner: Runner) -> tuple[Array, Array]:
     """The first wave runs along the outlines. Returns the `heights` they set, and the second's seeds."""
-    sure = starts(edges, ink)
-    seeds = edges.drawn(sure) > 0
-    outline = capture(edges.drawn(edges.slope > RULES.follow_share * ink.slope) > 0, seeds, runner)
+    sure, able = front_edges(edges, ink)
+    outline = edges.at(capture(edges.drawn(able) > 0, edges.drawn(sure) > 0, runner))
     core = edges.contrast > RULES.core_share * cv2.dilate(edges.drawn(edges.peak), square(3))
-    beside = cv2.dilate(seeds.view(np.uint8), square(3)) > 0
-    return heights(edges, edges.at(outline), ink, widths), core & beside
+    firm = outline & (edges.slope > RULES.firm_share * ink.slope)
+    beside = cv2.dilate(edges.drawn(sure | firm), square(3)) > 0
+    return heights(edges, outline, ink, widths), core & beside
 
 
 def capture(able: Array, seeds: Array, runner: Runner) -> Array:
     """The neurons that one fast-linking wave reaches. Those that are `able` fire, unaided only on `seeds`."""
-    stimulus = np.float32(1.5) * able
-    stimulus[seeds] *= 2
+    stimulus = np.float32(1.5) * (able.view(np.uint8) + (able & seeds))
     return runner.run(Capture(), stimulus, 1, "first", fast_linking=True).first > 0
 
 
