@@ -10,11 +10,11 @@ from scipy import ndimage
 from skimage import data
 
 import pulsefield as pf
+from pulsefield.cli import main
 from pulsefield.pipeline import Runner
 from pulsefield.segmentation import find_mask
 from pulsefield.segmentation.document_strokes import capture
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 SHAPE = (240, 420)
 Y, X = np.indices(SHAPE)
 
@@ -49,8 +49,9 @@ def ink(page, **options):
 
 
 def doubted(page, cause):
-    with pytest.warns(UserWarning, match=cause):
-        return ink(page)
+    found = find_mask(page, "document")
+    assert cause in found.doubt and not found.reason
+    return found.mask
 
 
 def share_of_marks(mask, truth):
@@ -88,6 +89,18 @@ def test_bold_show_through_stays_out_beside_and_under_ink(strength, rows):
 
 def test_heavy_show_through_alone_is_kept_with_a_warning():
     assert doubted(scanned(235 * show_through(0.35, weight=1)), "kept, but may be show-through").any()
+
+
+@pytest.mark.parametrize("option", ["--black-on-white", "--split"])
+@pytest.mark.parametrize("darkness", [0.15, 0.8])
+def test_the_command_warns_of_a_faint_page(tmp_path, capsys, option, darkness):
+    Image.fromarray(scanned(230 * (1 - darkness * text()))).save(page := tmp_path / "a.png")
+    assert main(["segment", str(page), "-o", str(tmp_path / "out"), "--method", "document", option]) == 0
+    assert ("were kept" in capsys.readouterr().err) == (darkness < 0.2)
+
+
+def test_the_page_in_doubt_is_named():
+    doubted(np.stack([scanned(230 * (1 - darkness * text())) for darkness in (0.8, 0.15)]), "page 2: ")
 
 
 def test_a_page_number_on_a_blank_back():

@@ -35,6 +35,8 @@ class Objects:
     """The objects' usual diameter, in pixels along X."""
     reason: str = ""
     """Why there are no objects, if there are none."""
+    doubt: str = ""
+    """What the picture left open, and what was chosen."""
 
     @cached_property
     def table(self) -> dict[str, Array]:
@@ -117,6 +119,5 @@ def find_objects(
     if not count and not reason:
         small = any(np.any(mask) for mask in masks.pixels)
         reason = "all objects are smaller than the least size" if small else "the mask is empty"
-    return Objects(
-        whole if isinstance(image, Image) else whole.pixels, given, count, found.foreground, usual, reason
-    )
+    result = whole if isinstance(image, Image) else whole.pixels
+    return Objects(result, given, count, found.foreground, usual, reason, found.doubt)

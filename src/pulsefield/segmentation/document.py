@@ -8,7 +8,6 @@ more the typical edge, and the last the ink. Tiles follow from the shape, never 
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -265,11 +264,10 @@ def _each_page(
             reasons.append("" if page.ink else said)
             name = f"page {len(results)}: " if grey.ndim == 3 else ""
             doubts += [name + doubt for doubt in (page.ink and said, _doubt_about_bar(page)) if doubt]
-    if doubts:
-        more = "; ..." * (len(doubts) > _DOUBTS_SHOWN)
-        warnings.warn("; ".join(doubts[:_DOUBTS_SHOWN]) + more, stacklevel=2)
     whole = np.stack(results) if grey.ndim == 3 else results[0]
-    return Segmentation(whole, max(polarities, key=polarities.count), reasons[0] if all(reasons) else "")
+    polarity, reason = max(polarities, key=polarities.count), reasons[0] if all(reasons) else ""
+    shown = "; ".join(doubts[:_DOUBTS_SHOWN]) + "; ..." * (len(doubts) > _DOUBTS_SHOWN)
+    return Segmentation(whole, polarity, reason, doubt=shown)
 
 
 def _doubt_about_bar(page: Page) -> str:

@@ -42,7 +42,7 @@ class AreaRules:
     banner_cover: float = 0.55
     """The share of a banner that its letters leave dark."""
     banner_solidity: float = 0.975
-    many_letters: int = 8
+    many_letters: int = 12
     """A banner fills that share of its convex hull, or holds so many letters."""
     outside: float = 0.8
     """A sheet is convex. An area in a corner with this share outside the paper's hull is the lid or table."""

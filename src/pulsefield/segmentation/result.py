@@ -15,3 +15,5 @@ class Segmentation(NamedTuple):
     """Why the mask is empty, if it is."""
     diameter: float | None = None
     """The objects' usual diameter in pixels along X, if the method estimates it."""
+    doubt: str = ""
+    """What the picture left open about a mask, and what was chosen."""

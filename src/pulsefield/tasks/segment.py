@@ -104,6 +104,8 @@ def task(
         share, diameter = int(covered) / mask.pixels.size, found.diameter
         if found.reason:
             job.warnings.append(f"the mask is empty: {found.reason}")
+        if found.doubt:
+            job.warnings.append(found.doubt)
         words.append(f"{share:.1%} foreground")
         if share and found.foreground:
             words.append(f"{found.foreground} on {'dark' if found.foreground == 'bright' else 'bright'}")
