@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -121,19 +120,15 @@ def test_a_model_of_ones_own(cli, picture):
     assert "n.y = n.s > n.e" in cli("models mine.py").out
 
 
-def test_a_rerun_notices_that_a_module_beside_the_model_changed(cli, picture, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
+def test_a_rerun_notices_that_a_module_beside_the_model_changed(cli, picture):
     Path("lab_constants.py").write_text("GAIN = 1")
-    Path("mine.py").write_text(OWN_MODEL + "\nimport lab_constants\n")
+    Path("mine.py").write_text(OWN_MODEL + "\ndef later():\n    import lab_constants\n")
     pf.io.write_image("b.png", picture)
     line = "run a.png b.png -o out --model mine.py:Leaky --save count --workers 1 --json"
-    try:
-        cli(line)
-        assert all(report["skipped"] for report in cli(line).json)
-        Path("lab_constants.py").write_text("GAIN = 2.5")
-        assert "--force" in cli(line).err
-    finally:
-        del sys.modules["lab_constants"]
+    cli(line)
+    assert all(report["skipped"] for report in cli(line).json)
+    Path("lab_constants.py").write_text("GAIN = 2.5")
+    assert "--force" in cli(line).err
 
 
 @pytest.mark.parametrize("mistake", ["n.s > > n.e", "n.s > missing"])

@@ -89,6 +89,12 @@ def test_rods_at_any_angle_stay_whole(width):
     assert label_objects(np.hstack(rods), split=True).max() == 10
 
 
+def test_a_chain_of_tiny_cells_is_no_rod():
+    y, x = np.indices((20, 50))
+    chain = np.any([np.hypot(y - 10, x - 10 - 7 * n) < 4 for n in range(4)], axis=0)
+    assert label_objects(chain, split=True).max() == 4
+
+
 def test_measurements_of_an_ellipsoid():
     sides = 0.4, 0.1, 0.2
     z, y, x = (axis * side for axis, side in zip(np.indices((30, 80, 50)), sides, strict=True))

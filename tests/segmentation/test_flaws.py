@@ -26,6 +26,13 @@ def test_hot_and_dead_pixels_are_no_objects_and_hide_none(count, level):
     assert not pf.segment(blank).any()
 
 
+def test_hot_pixels_on_a_clipped_ground():
+    image, truth = cells(count=12)
+    image = np.maximum(image, 165) - 165
+    image.flat[np.random.default_rng(1).choice(image.size, 30)] = 4095
+    assert pf.find_objects(image, splitting=0).count == ndimage.label(truth)[1]
+
+
 def test_only_spikes_are_replaced_even_at_the_border():
     volume = np.random.default_rng(0).normal(size=(2, 20, 23)).astype(np.float32)
     volume[:, 0, 0] = volume[0, 7, 22] = volume[1, 19, 4] = 90

@@ -68,7 +68,36 @@ def test_a_round_field_in_noisy_black(radius, softness):
 def test_a_plain_disc_is_an_object_unless_it_spans_the_picture():
     picture, field = eyepiece(190, 70, 1)
     assert dice(pf.segment(picture), field) > 0.98
-    assert not pf.segment(eyepiece(190, 112, 1)[0]).any()
+    assert not pf.segment(eyepiece(190, 114, 1)[0]).any()
+
+
+def test_a_round_object_is_no_field():
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=Y.shape), 3)
+    foci = spots(Y.shape, 5, 40, 0)[0]
+    for scene in (110 * np.exp(0.25 * grain / grain.std()).clip(0, 2), 120 + 70 * foci):
+        picture, disc = eyepiece(scene, 80, 1)
+        assert dice(pf.segment(picture), disc) > 0.95
+    cut = np.hypot(Y - 210, X - 128) < 120
+    assert dice(pf.segment(camera(300 * cut)), cut) > 0.98
+
+
+@pytest.mark.slow
+def test_a_few_colonies_in_a_dish_of_several_tiles():
+    y, x = np.ogrid[-1400:1400, -1400:1400]
+    colonies = (np.hypot(y % 560 - 280, x % 560 - 280) < 30) & (np.hypot(y, x) < 1000)
+    dish = camera((np.hypot(y, x) < 1200) * np.where(colonies, 800, 2000))
+    assert pf.find_objects(dish).count == ndimage.label(colonies)[1] == 12
+
+
+def test_faint_objects_on_a_steep_ramp():
+    image, truth = spots(Y.shape, noise=0.1)
+    assert dice(pf.segment(image + X), truth) > 0.9
+
+
+def test_domed_objects_on_level_ground_are_no_shading():
+    truth = spots(Y.shape, 25, 8, 0)[1]
+    domes = np.sqrt(np.minimum(ndimage.distance_transform_edt(truth) / 25, 1))
+    assert dice(pf.segment(camera(100 * ndimage.gaussian_filter(domes, 5))), truth) > 0.85
 
 
 @pytest.mark.parametrize("foreground", ["bright", "dark"])

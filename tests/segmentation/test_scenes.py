@@ -146,7 +146,7 @@ def test_denoising_first_keeps_the_count_of_faint_nuclei():
 
 
 @pytest.mark.parametrize("quality", [None, 75, 92])
-@pytest.mark.parametrize(("mean", "deviation"), [(-2, 2), (-4, 2), (-8, 5), (-15, 8)])
+@pytest.mark.parametrize(("mean", "deviation"), [(-1, 4), (-2, 2), (-4, 2), (-8, 5), (-15, 8)])
 def test_a_dark_frame_clipped_at_0_is_empty(mean, deviation, quality):
     frame = np.rint(np.random.default_rng(0).normal(mean, deviation, Y.shape)).clip(0).astype(np.uint8)
     found = pf.find_objects(frame if quality is None else as_jpeg(frame, quality))
@@ -194,6 +194,19 @@ def test_stray_photons_are_no_objects(rate, gain):
     discs = lattice(10, 64)[0]
     photons = np.random.default_rng(0).poisson(rate + np.multiply.outer([0, 3], discs)) * gain
     assert [pf.find_objects(frame).count for frame in photons] == [0, 9]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("photons", [1, 2, 3])
+def test_a_few_photons_a_pixel(photons, dtype):
+    counts = np.random.default_rng(0).poisson(0.1 + photons * lattice(15, 64)[0])
+    assert pf.find_objects(counts.astype(dtype)).count == 9
+
+
+def test_a_bright_speck_does_not_hide_a_grainy_nucleus():
+    nucleus, speck = np.hypot(Y - 90, (X - 100) / 0.7) < 65, np.hypot(Y - 170, X - 20) < 3
+    counts = np.random.default_rng(0).poisson(ndimage.gaussian_filter(5.0 * nucleus + 40 * speck, 1.5))
+    assert pf.segment(counts)[nucleus].mean() > 0.9
 
 
 @pytest.mark.parametrize("quality", [None, 60])

@@ -63,17 +63,16 @@ def file_of(name: object) -> Path | None:
 
 
 def neighbours(*files: Path | None) -> list[Path]:
-    """The modules and packages beside the user's files that have been imported, on which results depend."""
-    folders = {file.resolve().parent for file in files if file}
-    sources = {
-        name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()
-    }
-    return sorted(
-        Path(source)
-        for folder in folders
-        for name, source in sources.items()
-        if source and Path(source).with_suffix("").is_relative_to(folder / name.partition(".")[0])
-    )
+    """The modules beside the user's files that those import, on which results depend."""
+    from modulefinder import ModuleFinder
+
+    found: set[Path] = set()
+    for file in filter(None, files):
+        finder = ModuleFinder([str(file.resolve().parent)])
+        with reported(file):
+            finder.run_script(str(file))
+        found |= {Path(source) for module in finder.modules.values() if (source := vars(module)["__file__"])}
+    return sorted(found)
 
 
 @contextmanager

@@ -18,11 +18,12 @@ from ..runtime.arrays import Array, is_lazy
 from .basins import neighbours
 from .candidates import find_candidates
 from .constants import CONSTANTS, Constants
+from .fitting import fit, fit_in_field
 from .lossy import has_random_blocks
 from .overview import TILE, first_look
 from .preset_heights import relative_heights
 from .result import Segmentation
-from .survey import Survey, View, fit
+from .survey import Survey, View
 
 _HALO = 1.5
 """In usual diameters. An object that crosses a tile's core then lies whole within the tile."""
@@ -81,13 +82,14 @@ def adaptive(
         return result(merge_planes(work, planes, dtype, TILE[len(sides)], [0] * len(sides), 1), dark)
     start = Survey(glance.appearance, sides / sides[-1], sensitivity, model, constants)
     with opencv_threads(runner.threads):
-        survey, view = fit(start, sample, glance.busiest.core, foreground, diameter, runner)
+        given = start, sample, glance.busiest.core, foreground, diameter, runner
+        survey, view = (glance.field and fit_in_field(glance.field, *given)) or fit(*given)
         if survey.usual is None:
             return nothing(survey.reason)
         if sample.shape == planes.shape and not is_lazy(planes):
             found = reading(survey, view)
         else:
-            del view, sample
+            del view, sample, given
             work = partial(_tile, survey, reading, runner.single())
             found = merge_planes(work, planes, dtype, *_tiling(survey), runner.threads)
     return result(found, survey.appearance.dark, survey.usual.diameter)

@@ -10,9 +10,8 @@ import numpy as np
 from ..pictures.chunks import Box
 from ..pictures.colour import to_grey
 from ..pictures.levels import to_stimulus
-from ..pictures.noise import white_sigma
 from ..runtime.arrays import Array
-from .noise import quantile, remove_spikes, sample
+from .noise import quantile, remove_spikes, sample, white_noise
 from .padding import Padding
 from .polarity import is_dark
 from .ripples import ripples
@@ -54,7 +53,7 @@ class Appearance:
         """The polarity, colour and noise of a sample, and its heights."""
         unit, outside = self._unit(planes, box)
         grey = to_grey(unit, 0)
-        white = white_sigma(grey, outside)
+        white = white_noise(grey, outside)
         remove_spikes(grey, white)
         look = replace(self, dark=is_dark(grey, outside) if foreground is None else foreground == "dark")
         amounts = look._amounts(unit)
@@ -64,7 +63,7 @@ class Appearance:
             look = replace(look, weights=tuple(weights))
         mixed = look._mixed(amounts)
         if look.dark or len(planes) > 1:
-            white = white_sigma(mixed, outside)
+            white = white_noise(mixed, outside)
             remove_spikes(mixed, white)
         heights = _flattened(mixed, outside, white)
         # Deep waves can outvote the objects, which then show as hollows.
@@ -106,10 +105,19 @@ def _flattened(levels: Array, outside: Array | None, white: float) -> Heights:
     if (waves := ripples(levels, flat, outside)) is not None:
         flat = levels - waves
         flat -= shading(flat, outside) if flat.ndim == 3 else 0  # light also fades with depth
-    light = levels[..., ::_STRIDE] - flat[..., ::_STRIDE]
-    light = light[..., ::_STRIDE, :] if light.ndim > 1 else light
-    slope = max(abs(np.diff(light, axis=axis)).max(initial=0) for axis in range(light.ndim)[-2:]) / _STRIDE
+    slope = _slope(levels, flat, plane_too=waves is not None)
     if outside is not None:
         field = sample(flat, outside)
         flat[outside] = field[field <= quantile(field, 0.25) + 4 * white].mean()
-    return Heights(flat, outside, waves is not None, float(slope))
+    return Heights(flat, outside, waves is not None, slope)
+
+
+def _slope(levels: Array, flat: Array, plane_too: bool) -> float:
+    """The steepest of the light that was taken out. A polynomial fits a plane exactly, and cosines do not."""
+    grid = (..., *[slice(None, None, _STRIDE)] * min(levels.ndim, 2))
+    light = levels[grid] - flat[grid]
+    steps = [np.diff(light, axis=axis) for axis in range(light.ndim)[-2:] if light.shape[axis] > 1]
+    return (
+        max((float(abs(each).max() if plane_too else np.ptp(each) / 2) for each in steps), default=0)
+        / _STRIDE
+    )

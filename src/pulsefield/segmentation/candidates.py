@@ -63,11 +63,13 @@ class Candidates:
     cut: Array
     """These three are explained in `Constants`."""
 
-    def usual(self, constants: Constants, sensitivity: float, diameter: float | None) -> Usual | None:
-        """A vote among the best outlines, or None if none stands clear of the noise."""
+    def usual(
+        self, constants: Constants, sensitivity: float, diameter: float | None, among: Array | None = None
+    ) -> Usual | None:
+        """A vote among the best outlines, or None if none stands clear of the noise or is `among` these."""
         edge, size = constants.edge_vote, constants.size_vote
         votes = self.edge**edge * self.diameter**size * self.oval**constants.oval_vote
-        votes *= self.clarity > constants.convincing / math.sqrt(sensitivity)
+        votes *= self.clarity > constants.convincing / math.sqrt(sensitivity) if among is None else among
         if diameter is not None:
             votes *= np.exp(-4 * np.log(self.diameter / diameter) ** 2) / self.diameter**size
         voters = np.flatnonzero(self.tree.best(votes) == np.arange(len(votes)))[1:]

@@ -42,13 +42,15 @@ class Constants:
     hill: float = 0.75
     """A wider one is shading if it keeps this share of its gradient when it is smoothed much more."""
     residue: float = 0.25
-    """The fit leaves no hill whose outline is higher than this share of the picture's range."""
+    """The fit leaves no hill whose outline is higher than this share of the picture's range, ..."""
+    steepest_residue: float = 3.0
+    """... nor one that is this many times as steep as the fit itself."""
 
     # A disc on black is a field of view, and no object, if it holds ...
     several: int = 5
-    """... this many objects, ..."""
-    distinct: float = 0.15
-    """... whose outlines are higher than this share of its light."""
+    """... this many dark objects, ..."""
+    distinct: float = 12.0
+    """... of this clarity, which the grain of a single object lacks."""
 
     # The network
     step: float = 0.1
@@ -132,9 +134,9 @@ class Constants:
     least_neck: float = 0.02
     """But not below this, which the grid alone can cause."""
     ragged: float = 0.55
-    rod: float = 3.0
-    """Nor below so many pixels of depth, by which the grid makes a rod swell and narrow, in a shape that
-    holds its largest ball so many times."""
+    """Nor, in a rod, below this many pixels of depth, by which the grid makes it swell and narrow."""
+    rod: tuple[float, float] = (1.5, 4.5)
+    """A stretch of a rod, or else the whole, holds its largest ball this many times."""
     least_part: float = 0.06
     """A smaller share of the usual area is not parted from its neighbour."""
     blunt: float = 0.9

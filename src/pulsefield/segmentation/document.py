@@ -35,7 +35,7 @@ from .document_strokes import (
     stroke_heights,
     typical_ink,
 )
-from .result import Segmentation
+from .result import Segmentation, joined_doubts
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,6 @@ _KEPT_PIXELS = 2**24
 """The most pixels of the reduced page, and of a page that keeps its edges from reading to reading."""
 _WAVE_HALO = 48
 _SHORTEST_SIDE = 8
-_DOUBTS_SHOWN = 3
 _BYTE = 255
 _SAMPLED_SIDE = 256
 _THRESHOLD = 0.25
@@ -266,8 +265,7 @@ def _each_page(
             doubts += [name + doubt for doubt in (page.ink and said, _doubt_about_bar(page)) if doubt]
     whole = np.stack(results) if grey.ndim == 3 else results[0]
     polarity, reason = max(polarities, key=polarities.count), reasons[0] if all(reasons) else ""
-    shown = "; ".join(doubts[:_DOUBTS_SHOWN]) + "; ..." * (len(doubts) > _DOUBTS_SHOWN)
-    return Segmentation(whole, polarity, reason, doubt=shown)
+    return Segmentation(whole, polarity, reason, doubt=joined_doubts(doubts))
 
 
 def _doubt_about_bar(page: Page) -> str:

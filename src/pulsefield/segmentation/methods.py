@@ -25,7 +25,7 @@ from .document import document, ink_stimulus
 from .entropy import cross_entropy, max_entropy
 from .fast_linking import fast_linking_scm
 from .genetic import genetic
-from .result import Segmentation
+from .result import Segmentation, joined_doubts
 
 METHODS = Methods(
     {
@@ -183,7 +183,8 @@ def find_mask(
         return found[-1].mask if preset is None else _fired(preset, found[-1], runner)
 
     mask = same_kind(image, frames.map(one, progress), channel_axis, colour=False)
-    return next((each for each in found if not each.reason), found[0])._replace(mask=mask)
+    doubt = joined_doubts(each.doubt for each in found)
+    return next((each for each in found if not each.reason), found[0])._replace(mask=mask, doubt=doubt)
 
 
 def stimulus_method(method: str | None) -> Method:

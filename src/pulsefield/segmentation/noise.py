@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..pictures.noise import white_sigma
 from ..runtime.arrays import Array
 
 _SAMPLES = 8192
@@ -54,6 +55,14 @@ def grain(levels: Array) -> Array:
     else:
         squares[..., 1:, 1:] = np.square(np.diff(np.diff(levels, axis=-2))) / 4
     return squares
+
+
+def white_noise(levels: Array, outside: Array | None = None) -> float:
+    """Its deviation. Where clipping or blur hides it from the shared reading, the grain stands in."""
+    if sigma := white_sigma(levels, outside):
+        return sigma
+    squares = sample(grain(levels), outside)
+    return math.sqrt(np.minimum(squares, quantile(squares, 0.95)).mean())
 
 
 def remove_spikes(levels: Array, white: float) -> None:
@@ -106,7 +115,7 @@ def smoothed(levels: Array, sigma: float, sides: Array) -> Smoothed:
 
 
 def gradient_noise(smooth: Smoothed, outside: Array | None) -> float:
-    """Along one axis. Unlike `white_sigma`, it sees noise that is correlated."""
+    """Along one axis. Unlike `white_noise`, it sees noise that is correlated."""
     low = quantile(background_gradients(smooth, outside), 0.25)
     levels, gradients = sample(smooth.levels, outside), sample(smooth.gradient, outside)
     high = quantile(gradients[levels >= quantile(levels, 0.5)], 0.25)

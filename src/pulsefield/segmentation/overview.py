@@ -18,7 +18,7 @@ from .basins import neighbours
 from .noise import sample
 from .padding import find_padding
 from .polarity import is_dark
-from .round_field import find_round_field
+from .round_field import RoundField, find_round_field
 from .shading import pooled
 
 TILE = {1: (2**20,), 2: (1280, 1280), 3: (96, 256, 256)}
@@ -33,6 +33,7 @@ _FLICKER = 2
 
 class Overview(NamedTuple):
     appearance: Appearance
+    field: RoundField | None
     busiest: Tile
     greys: tuple[float, float]
     """The lowest and highest grey level."""
@@ -78,7 +79,8 @@ def first_look(planes: Array, data_range: DataRange | None, threads: int | None)
     ends, greys = (np.unique([each[field] for each in seen]).tolist() for field in (0, 1))
     levels = (ends[0], ends[-1]) if data_range is None else black_and_white(planes.dtype, data_range)
     return Overview(
-        Appearance(levels, find_round_field(points, strides) or find_padding(points, strides)),
+        Appearance(levels, find_padding(points, strides)),
+        find_round_field(points, strides),
         parts[int(np.argmax([each.business for each in seen]))],
         (greys[0], greys[-1]),
         len(greys) == 2 and all(each.two_levels for each in seen),

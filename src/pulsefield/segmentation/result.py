@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
+
+_DOUBTS_SHOWN = 3
 
 
 class Segmentation(NamedTuple):
@@ -17,3 +20,9 @@ class Segmentation(NamedTuple):
     """The objects' usual diameter in pixels along X, if the method estimates it."""
     doubt: str = ""
     """What the picture left open about a mask, and what was chosen."""
+
+
+def joined_doubts(doubts: Iterable[str]) -> str:
+    """The first few that differ, on one line."""
+    said = list(dict.fromkeys(filter(None, doubts)))
+    return "; ".join(said[:_DOUBTS_SHOWN]) + "; ..." * (len(said) > _DOUBTS_SHOWN)

@@ -12,8 +12,10 @@ from ..runtime.arrays import Array
 from .noise import quantile
 from .padding import CORNERS, FLAT, reached_from_corners
 
-_SMALLEST, _SPANNING = 0.4, 0.9
-"""Diameters, as shares of the picture's shorter side."""
+_SMALLEST = 0.4
+"""Of a diameter, as a share of the picture's shorter side."""
+_OFF_CENTRE = 0.2
+"""The most, as a share of each side. Further out lies an object that the frame cuts, or a ramp of light."""
 _ROUND = 0.015
 """Three quarters of the rim lie within this share of the radius, or one point, from a circle."""
 _FEWEST_POINTS = 48
@@ -26,10 +28,8 @@ class RoundField(NamedTuple):
     column: float
     radius: float
     """In pixels, within the blur of the rim."""
-    light: float
-    """The field's level above the surround."""
     spanning: bool
-    """Whether it spans the picture. A smaller disc may be one object."""
+    """Whether it reaches two opposite sides. A smaller disc may be one object."""
 
     def within(self, grey: Array, box: Box) -> Array:
         """The surround in this box."""
@@ -45,14 +45,20 @@ def find_round_field(overview: Array, strides: tuple[int, ...]) -> RoundField | 
     light = quantile(overview, 0.93) - black
     outer = reached_from_corners((overview < black + FLAT * light).view(np.uint8))
     inner = cv2.erode((~outer).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    side, step = min(np.multiply(overview.shape, strides)), max(strides)
+    sides, step = np.multiply(overview.shape, strides), max(strides)
     rim = np.argwhere(~outer & ~inner) * strides
     # Crowded objects have more outline than any circle that fits the picture.
     if not _FEWEST_POINTS <= len(rim) <= 4 * max(overview.shape):
         return None
-    centre, radius, error = _circle(rim, max(strides))
-    if error > max(_ROUND * radius, step) or 2 * radius < _SMALLEST * side:
+    centre, radius, error = _circle(rim, step)
+    off = abs(centre - sides / 2)
+    if (
+        error > max(_ROUND * radius, step)
+        or 2 * radius < _SMALLEST * sides.min()
+        or max(off / sides) > _OFF_CENTRE
+    ):
         return None
+    spanning = bool((radius + step >= sides / 2 + off).any())
     places = np.ix_(*(np.arange(size) * stride for size, stride in zip(overview.shape, strides, strict=True)))
     depths = (radius - np.hypot(places[0] - centre[0], places[1] - centre[1])) // step
     if not (depths >= 2).any() or outer[depths >= 2].mean() > 0.1:  # a dark disc, or a bright ring
@@ -64,9 +70,8 @@ def find_round_field(overview: Array, strides: tuple[int, ...]) -> RoundField | 
     if not len(risen):  # vignetting fades, and a field stop ends at a step
         return None
     radius -= (steepest + risen[0] - 1) * step
-    light = quantile(overview[depths >= 0], 0.5) - black
     row, column = centre.tolist()
-    return RoundField(row, column, float(radius), float(light), bool(2 * radius > _SPANNING * side))
+    return RoundField(row, column, float(radius), spanning)
 
 
 def _circle(points: Array, step: int) -> tuple[Array, float, float]:

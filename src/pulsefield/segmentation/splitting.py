@@ -77,10 +77,13 @@ def parted(
         diameter = constants.breadth * float(radii[np.searchsorted(areas, areas[-1] / 2)])
     lengths = np.minimum(diameter / sides, mask.shape)
     usual = BALL[mask.ndim - 1] * (lengths / 2).prod()
-    ragged = constants.ragged * (_elongation(basins, depth, sides) > constants.rod)
+    balls = BALL[mask.ndim - 1] * np.exp(mask.ndim * land.ravel()[basins.peaks]) / sides.prod()
     labels = np.zeros(mask.shape, np.int32)
     labels.ravel()[basins.places] = (
-        _joined(basins, land.ravel(), ragged.tolist(), usual, strength, constants)[basins.owners] + 1
+        _joined(basins, land.ravel(), _raggedness(basins, balls, constants), usual, strength, constants)[
+            basins.owners
+        ]
+        + 1
     )
     return labels
 
@@ -107,14 +110,14 @@ def _depth(mask: Array, sides: Array) -> Array:
     return np.sqrt(np.rint(np.square(depth)))  # OpenCV's last bits depend on its threads
 
 
-def _elongation(basins: Basins, depth: Array, sides: Array) -> Array:
-    """For each basin, how many of the largest ball within its connected part would fill that part."""
+def _raggedness(basins: Basins, balls: Array, c: Constants) -> list[float]:
+    """The depth by which the grid alone may narrow each basin. `balls` are the largest that fit in each."""
     elders = list(range(len(basins.peaks)))
     for _, elder, younger in meetings(basins, elders):
         elders[younger] = elder
-    parts = roots(np.array(elders))
-    ball = BALL[depth.ndim - 1] * depth.ravel()[basins.peaks[parts]] ** depth.ndim / sides.prod()
-    return np.asarray(np.bincount(parts[basins.owners])[parts] / ball)
+    parts, sizes = roots(np.array(elders)), np.bincount(basins.owners)
+    long = [sizes > c.rod[0] * balls, np.bincount(parts, sizes)[parts] > c.rod[1] * balls[parts]]
+    return list((c.ragged * np.any(long, axis=0)).tolist())
 
 
 def _joined(
@@ -125,7 +128,7 @@ def _joined(
     levels, elders = land[basins.passes].tolist(), list(range(len(peaks)))
     for index, a, b in meetings(basins, elders):
         bar = max(c.neck * (sizes[a] + sizes[b]) ** -c.clump, c.least_neck)
-        bar = max(bar, math.log1p(ragged[b] / math.exp(levels[index])))
+        bar = max(bar, math.log1p(max(ragged[a], ragged[b]) / math.exp(levels[index])))
         if (peaks[b] - levels[index]) * strength < bar or min(sizes[a], sizes[b]) * strength < c.least_part:
             elders[b] = a
             sizes[a] += sizes[b]
