@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -114,7 +114,7 @@ def _flattened(levels: Array, outside: Array | None, white: float) -> Heights:
 
 def _slope(levels: Array, flat: Array, plane_too: bool) -> float:
     """The steepest of the light that was taken out. A polynomial fits a plane exactly, and cosines do not."""
-    grid = (..., *[slice(None, None, _STRIDE)] * min(levels.ndim, 2))
+    grid: Any = (..., *[slice(None, None, _STRIDE)] * min(levels.ndim, 2))
     light = levels[grid] - flat[grid]
     steps = [np.diff(light, axis=axis) for axis in range(light.ndim)[-2:] if light.shape[axis] > 1]
     return (
