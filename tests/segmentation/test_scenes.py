@@ -110,6 +110,14 @@ def test_dim_nuclei_on_the_glow_of_a_bright_neighbourhood():
     assert found.labels[dim].astype(bool).mean() > 0.8
 
 
+@pytest.mark.parametrize("radius", [15, 25])
+def test_thin_rings_are_whole_objects(radius):
+    discs = lattice(radius, 64)[0]
+    found = pf.find_objects(camera(ndimage.gaussian_filter(300.0 * (discs & ~lattice(radius - 3, 64)[0]), 1)))
+    assert found.count == 9
+    assert dice(found.labels > 0, discs) > 0.92
+
+
 def test_a_large_object_among_small_ones_and_fibres():
     radius = np.hypot(Y - 96, X - 96)
     for truth in (

@@ -68,7 +68,11 @@ class Candidates:
     ) -> Usual | None:
         """A vote among the best outlines, or None if none stands clear of the noise or is `among` these."""
         edge, size = constants.edge_vote, constants.size_vote
-        votes = self.edge**edge * self.diameter**size * self.oval**constants.oval_vote
+        votes = (
+            self.edge**edge
+            * self.diameter**size
+            * np.maximum(self.oval**constants.oval_vote, constants.least_oval * (self.cut == 0))
+        )
         votes *= self.clarity > constants.convincing / math.sqrt(sensitivity) if among is None else among
         if diameter is not None:
             votes *= np.exp(-4 * np.log(self.diameter / diameter) ** 2) / self.diameter**size

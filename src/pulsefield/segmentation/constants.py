@@ -69,6 +69,8 @@ class Constants:
     size_vote: float = 1.3
     oval_vote: float = 16.0
     """Ovalness is the area over that of the ellipse with the same moments. Clumps have less."""
+    least_oval: float = 0.2
+    """The least factor from that, clear of the border. The bright bits of a thin ring would outvote it."""
 
     # The evidence that an outline is an object, in natural logarithms
     faint: float = 2.3
