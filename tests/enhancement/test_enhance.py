@@ -35,6 +35,28 @@ def test_backlight_is_lifted_and_the_sky_is_spared():
     assert lifted[:90].max() < scene.max() + 0.08
 
 
+@pytest.mark.parametrize("exposure", [1, 0.25])
+def test_an_empty_ground_stays_dark_and_its_objects_are_exposed(exposure):
+    rng, spots = np.random.default_rng(0), np.zeros((256, 256))
+    spots[20::45, 20::45] = 1
+    nuclei = ndimage.gaussian_filter(1.0 * ndimage.binary_dilation(spots, iterations=9), 1.5)
+    for dark in (rng.normal(14 + 200 * nuclei, 2), data.hubble_deep_field()[:400, :400]):
+        dark = np.rint(dark * exposure).astype(np.uint8)
+        lifted = pf.enhance(dark)
+        assert meter([dark]).ground and np.median(lifted) < 35 and np.quantile(lifted, 0.999) > 160
+
+
+def test_blotchy_noise_is_not_amplified():
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=PHOTO.shape), (1, 1, 0))
+    wall = 0.06 + 0.004 * noise / noise.std()
+    assert (pf.enhance(wall) / pf.enhance(wall).mean()).std() < 0.35 * (wall / wall.mean()).std()
+
+
+def test_a_wide_shadow_under_glare_is_no_empty_ground():
+    scene = np.vstack([np.full((50, 300), 230), 25 + PHOTO[..., 1] // 16]).astype(np.uint8)
+    assert pf.enhance(scene)[60:].mean() > 2 * scene[60:].mean()
+
+
 def test_linking_keeps_the_contrast_of_texture_in_shadow():
     linked, unlinked = (pf.enhance(backlit(), name)[150:, 60:260].std() for name in ("linked", "unlinked"))
     assert linked > 1.1 * unlinked

@@ -73,3 +73,8 @@ def test_every_channel_is_lifted_and_kept(cli):
     for channel in range(2):
         assert cli(f"enhance stack.tif -o {channel}.tif --channel {channel}").status == 0
         assert np.array_equal(result.pixels[:, channel], read_image(f"{channel}.tif").pixels)
+
+
+def test_a_dark_ground_is_named(cli):
+    write_image("sky.png", data.hubble_deep_field()[:300, :300])
+    assert "ground looks empty" in cli("enhance sky.png -o out.png").out

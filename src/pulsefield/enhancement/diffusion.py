@@ -16,7 +16,8 @@ BLUR = kernels.shells(1, 0.5, 0.25, centre=2, total=1)
 _MOST_SIGMA = 0.03
 _WINDOWS = 1200
 """Enough for one sigma. A larger sample would take longer than the rest of the work on a small picture."""
-_TWO_APART = np.array([[1, 0, -1]]) / np.sqrt(2)
+_SQUARES = np.array([[1, 1, -1, -1], [1, 1, 0, 0]]) / np.sqrt([[4], [2]])
+"""The difference between two adjacent squares of four pixels, as filters along it and across it."""
 _STEPS = 4
 _BRIGHTNESS = {1: 3.5, 3: 2.2}
 _COLOUR = {1: 6.0, 3: 5.0, 6: 3.0}
@@ -62,17 +63,18 @@ class _Diffusion(Model):
 def noise_sigmas(planes: Array, ends: tuple[float, float]) -> list[float]:
     """The sigma, from 0 to 1, of brightness and of any colour differences, faint or not.
 
-    For correlated noise it is that of the white noise which differs as much between pixels two apart.
-    It is never less than half the gap between levels, which would turn into bands.
+    For correlated noise it is that of the white noise which differs as much between small squares, since
+    the links judge levels that are already smoothed. It is never less than half the gap between levels,
+    which would turn into bands.
     """
     sample, span = draw_sample(planes, _WINDOWS), ends[1] - ends[0]
     gaps = abs(np.diff(sample[..., 0, :]))
     if not gaps.any():
         return [0.0] * len(planes)
     noise = fit_noise(sample)
-    sigmas = (
-        np.sqrt(noise.confidence * noise.variance(noise.level) * noise.passed(_TWO_APART)[:, 0, 0]) / span
-    )
+    passed = noise.passed(_SQUARES)
+    share = (passed[:, 0, 1] + passed[:, 1, 0]) / 2
+    sigmas = np.sqrt(noise.confidence * noise.variance(noise.level) * share) / span
     floor = min(float(gaps[gaps > 0].min()) / span, 1 / 255) / 2
     # Anything stronger is more likely the edges of a drawing on black.
     return [min(max(float(sigma), floor), _MOST_SIGMA) for sigma in sigmas]

@@ -158,10 +158,10 @@ def meter(
 ) -> Exposure:
     """One exposure for all these frames, so that a sequence neither flickers nor loses its fading."""
     stacks = (planes_of(as_image(frame, "the image"), channel_axis) for frame in frames)
-    samples = [thumbnail(planes, level_range(planes, data_range)).ravel() for planes in stacks]
+    samples = [thumbnail(planes, level_range(planes, data_range)) for planes in stacks]
     if not samples:
         raise InputError("there is no frame to meter: give at least one")
-    return choose_exposure(np.concatenate(samples))
+    return choose_exposure(samples)
 
 
 def _treated(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ..pictures.colour import LUMA
 from ..runtime.arrays import Array
@@ -18,6 +20,10 @@ SHADE = 0.32
 """The level sought for the darker two fifths of the picture."""
 MOST_GAIN = 64.0
 MOST_LIFT = 7.0
+_EMPTY = (1.6, 2.6)
+"""The median over the level of the darkest 2%. Fluorescence mostly has less, and a shadow more."""
+_BROAD = (0.35, 0.55)
+"""A broad light counts from the first level, and fully at the second."""
 _FADING = 1.4
 """Makes up for the lift that has faded by the middle levels."""
 _KNEE = 0.7
@@ -31,6 +37,8 @@ class Exposure(NamedTuple):
     """The further factor for the deepest shadows. It fades to 1 at white."""
     level: float = 0.5
     """The picture's mean before it is lifted."""
+    ground: bool = False
+    """Whether the lift was held back, because the darker half of the picture is an empty ground."""
 
     def __bool__(self) -> bool:
         return self.gain > 1 or self.lift > 1
@@ -52,9 +60,9 @@ def _toe(level: Any) -> Any:
     return (level + 2 * _TOE) / (level + _TOE / 5)
 
 
-def choose_exposure(brightness: Array) -> Exposure:
-    """From coarse samples of the strongest channel. A well-exposed picture gets factors of 1."""
-    samples = brightness.ravel()
+def choose_exposure(thumbnails: Sequence[Array]) -> Exposure:
+    """From thumbnails of the strongest channel. A well-exposed picture gets factors of 1."""
+    samples = np.concatenate([each.ravel() for each in thumbnails])
     samples = np.sort(samples[:: len(samples) // 20_000 + 1])
     # A black margin or background holds nothing to reveal.
     samples = samples[samples > 0.008 * samples[int(0.98 * len(samples))]]
@@ -70,7 +78,20 @@ def choose_exposure(brightness: Array) -> Exposure:
         _eased(_odds(SHADE) / _odds(shade), 1 + 1.5 / gain, 1 + 3 / gain),
         _eased(_odds(TARGET) / _odds(gain * mean), 1 + 2 / gain, 1 + 5 / gain),
     )
-    return Exposure(gain, min(lift**_FADING, MOST_LIFT, MOST_GAIN / gain), mean)
+    lift = min(lift**_FADING, MOST_LIFT, MOST_GAIN / gain)
+    # Light multiplies, so things in a shadow differ by large factors. An empty ground is all at one level.
+    filled = float(np.interp(samples[len(samples) // 2] / samples[len(samples) // 50], _EMPTY, (0, 1)))
+    # Glare evens out a shadow too, but it comes from a broad light, where stars and cells are small.
+    filled = max(filled, float(np.interp(max(map(_broad_light, thumbnails)), _BROAD, (0, 1))))
+    return Exposure(gain, lift**filled, mean, lift > 1.5 and filled < 0.5)
+
+
+def _broad_light(small: Array) -> float:
+    """The highest level that lasts for two fifths of a row or column."""
+    runs = (
+        ndimage.minimum_filter1d(small, small.shape[at] * 2 // 5 + 1, at, mode="constant") for at in (-2, -1)
+    )
+    return max(float(each.max()) for each in runs)
 
 
 def _odds(level: float) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..batch import Job, Stop, Summary, Work, describes
-from ..enhancement import METHODS, enhance, relight
+from ..enhancement import METHODS, Exposure, enhance, relight
 from ..pictures import Channels
 from ..plotting import comparison
 from ._shared import Sheet
@@ -34,10 +34,7 @@ def task(sheet: Sheet = False, **options: Any) -> Work:
             job.save({"sheet": comparison.sheet(views, (black, white))})
         shares = (np.mean(means, axis=2) - black) / (white - black)
         words = [
-            "nothing to lift, so nothing changed"
-            if exposure is not None and not exposure
-            else f"mean level {old:.0%} -> {new:.0%}"
-            for exposure, old, new in zip(result.exposures, *shares, strict=True)
+            _words(exposure, old, new) for exposure, old, new in zip(result.exposures, *shares, strict=True)
         ]
         guessed = not options["data_range"] and white != image.stated_white and image.pixels.itemsize > 1
         facts = {
@@ -50,6 +47,16 @@ def task(sheet: Sheet = False, **options: Any) -> Work:
         return f"{before.summary(words)}; white is {white:g}" + " (inferred: see --range)" * guessed, facts
 
     return work
+
+
+def _words(exposure: Exposure | None, old: float, new: float) -> str:
+    if exposure is None or exposure:
+        words = f"mean level {old:.0%} -> {new:.0%}"
+    else:
+        words = "nothing to lift, so nothing changed"
+    return words + "; the dark ground looks empty, so it stays dark" * (
+        exposure is not None and exposure.ground
+    )
 
 
 DEMO = [
