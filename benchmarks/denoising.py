@@ -3,7 +3,7 @@
     python benchmarks/denoising.py real --data FOLDER
     python benchmarks/denoising.py impulse --data SET12
     python benchmarks/denoising.py gaussian --data SET12 [--bm3d] [--levels 25] [--count 3]
-    python benchmarks/denoising.py mixed | processed | areas | stacks | speed | photograph | picture
+    python benchmarks/denoising.py mixed | processed | areas | stripes | stacks | speed | photograph | picture
 
 `--data` is a folder of clean pictures; without it, scikit-image's are used. For `real` it holds images/ and
 truth/, with the same file names. `--bm3d` needs the bm3d package, and `photograph` needs OpenCV.
@@ -63,6 +63,11 @@ def demosaiced(image, sigma):
     return stored(
         image + np.dstack([spread(noise * (site == c)) / spread(1.0 * (site == c)) for c in range(3)])
     )
+
+
+def blurred(image, sigma, width):
+    noise = ndimage.gaussian_filter(RNG.normal(size=image.shape), width, axes=(0, 1))
+    return stored(image + noise * sigma / noise.std())
 
 
 def compressed(image, quality):
@@ -208,6 +213,22 @@ def areas(images, options):
     table(cases, [picture.clip(0, 255).astype(np.uint8) for picture in pictures])
 
 
+def stripes(images, options):
+    def lines(image, axis):
+        return RNG.normal(size=np.where(np.arange(2) == axis, image.shape, 1))
+
+    methods = (
+        {"noisy": np.asarray} | ours("linked") | {"--noise gaussian": partial(pf.denoise, noise="gaussian")}
+    )
+    cases = {
+        "none": lambda x: x,
+        "row offsets, sigma 8": lambda x: x + 8 * lines(x, 0),
+        "row and column offsets, sigma 4": lambda x: x + 4 * lines(x, 0) + 4 * lines(x, 1),
+        "row gains, sigma 6%": lambda x: x * (1 + 0.06 * lines(x, 0)),
+    }
+    table([(label, lambda x, f=f: grainy(f(x), 8), methods) for label, f in cases.items()], images)
+
+
 def speed(images, options):
     image, median = images[0], partial(ndimage.median_filter, size=5)
     cases = {
@@ -265,10 +286,8 @@ def picture(images, options):
 
 
 def main():
-    parts = {
-        part.__name__: part
-        for part in (real, processed, stacks, impulse, gaussian, mixed, areas, speed, photograph, picture)
-    }
+    quality = real, processed, stacks, impulse, gaussian, mixed, areas, stripes
+    parts = {part.__name__: part for part in (*quality, speed, photograph, picture)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from denoising.spoil import CAMERA, blurred_noise, demosaiced, psnr, salted, scrambled, stored
+from denoising.spoil import CAMERA, blurred_noise, compressed, demosaiced, psnr, salted, scrambled, stored
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
@@ -38,7 +38,16 @@ def grid(step, ink=0, paper=255):
     return sheet
 
 
+def dithered(grey):
+    return np.array(Image.fromarray(stored(grey)).convert("1").convert("L"))
+
+
 CLEAN = {
+    **{f"dither {k}": lambda k=k: dithered(np.full((200, 200), 255 - k)) for k in (5, 12, 25)},
+    "dithered night": lambda: dithered(0.1 * CAMERA),
+    "print without a margin": lambda: text(10)[10:266, 10:266],
+    "the same as JPEG": lambda: compressed(text(9), 92)[10:266, 10:266],
+    "JPEG print": lambda: compressed(text(18), 92),
     **{f"text {size}": lambda size=size: text(size) for size in (10, 13, 18)},
     "barcode": barcode,
     "felt": lambda: stored(128 + blurred_noise((200, 200), 30, 0.9)),
@@ -85,3 +94,24 @@ def test_dots_go_if_the_kind_is_named():
 
 def test_one_impulse_in_a_thousand_is_found_on_a_drawing():
     assert restore(salted(grid(300), 0.001, (0,))).noise.pepper
+
+
+@pytest.mark.parametrize("share", [0.1, 0.2])
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (255, 0), (0, 180)])
+def test_strokes_one_pixel_wide_survive_salt_and_pepper(share, ink, paper):
+    sheet = Image.new("L", (200, 200), paper)
+    pen = ImageDraw.Draw(sheet)
+    pen.ellipse((30, 30, 120, 120), outline=ink)
+    for top in range(40, 181, 35):
+        pen.line((20, 180, 180, top), ink)
+    drawing = np.array(sheet)
+    wrong = abs(pf.denoise(salted(drawing, share)) - 1.0 * drawing) > 64
+    assert wrong[drawing == ink].mean() < 0.15 and wrong[drawing == paper].mean() < 0.005
+
+
+def test_what_one_picture_cannot_decide_is_kept_and_named():
+    assert "--noise correlated" in restore(CLEAN["felt"]()).noise.doubt
+    for dotted in (scatter(), salted(np.uint8(255) * data.horse(), 0.5)):
+        image, _, noise = restore(dotted)
+        assert np.array_equal(image, dotted) and "--noise impulse" in noise.doubt
+    assert not restore(CAMERA).noise.doubt

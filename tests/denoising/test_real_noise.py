@@ -26,6 +26,7 @@ from pulsefield.pictures.colour import OPPONENTS
 from pulsefield.pictures.noise import estimate_noise
 
 PHOTO = data.astronaut()[:256, 100:356]
+FUR = data.chelsea()[20:116, 200:296]
 CELL = data.cell()[250:450, 300:500] / 255
 
 SPOILED = {
@@ -34,6 +35,8 @@ SPOILED = {
     "JPEG": lambda: (compressed(grainy(PHOTO, 16), 80), PHOTO),
     "enlarged": lambda: (enlarged(grainy(COLOUR, 14), 1.7), enlarged(COLOUR, 1.7)),
     "grey enlarged": lambda: (enlarged(grainy(CAMERA, 14), 1.5), enlarged(CAMERA, 1.5)),
+    "strong": lambda: (demosaiced(PHOTO, 40), PHOTO),
+    "on fur": lambda: (compressed(demosaiced(FUR, 16), 90), FUR),
     "scanned lines": lambda: (stored(CAMERA + blurred_noise(CAMERA.shape, 14, (0, 1.2))), CAMERA),
 }
 

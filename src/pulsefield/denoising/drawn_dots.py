@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from scipy import ndimage
 
+from ..pictures.levels import stretch
 from ..pictures.tiling import windows
 from ..runtime.arrays import Array
 from .report import Noise
@@ -16,16 +18,26 @@ _WINDOWS = 200
 _DENSEST = 0.3
 _LONE = 0.1
 """A lone pixel differs from all its neighbours by this share of the range."""
+_BESIDE = [1] * 7 + [0, 0] + [1] * 6
 _SIGMAS = 4
 _LEAST_REPEATS = 8
 
 
 def dots_are_drawn(planes: Array, found: Noise) -> bool:
-    """Whether the impulses that were `found` lie on plain ground, and spare parts of it or repeat."""
+    """Whether the impulses that were `found` lie on plain ground, and spare parts of it, repeat or repel."""
     side = min(_SIDE, *planes.shape[-2:]) // 2 * 2
-    if found.salt + found.pepper + found.random > _DENSEST or side < _SIDE // 4:
+    if side < _SIDE // 4:
         return False
     sample = windows(planes, side, _WINDOWS).astype(np.float32)
+    # Windows overlap in a small picture, and slices may repeat.
+    overlap = max(1.0, sample[0].size / math.prod(planes.shape[-2:]))
+    if _repel(sample, overlap):
+        return True
+    if found.salt + found.pepper + found.random > _DENSEST:
+        # In pure black and white, so many cannot be taken out without the strokes.
+        return bool(((sample == sample.min()) | (sample == sample.max())).all())
+    if any(_spare_lanes(each, found, overlap) for each in (sample, sample.swapaxes(-1, -2))):
+        return True
     centre, ground = sample[..., 1:-1, 1:-1], sample[..., :-2, :-2]
     plain, lone = np.ones((2, *centre.shape), bool)
     least = _LONE * np.ptp(sample)
@@ -41,10 +53,43 @@ def dots_are_drawn(planes: Array, found: Noise) -> bool:
     plane = dots.sum(axis=(1, 2, 3)).argmax()
     grounds, counts = np.unique(ground[plane][dots[plane]], return_counts=True)
     places = plain[plane] & (ground[plane] == grounds[counts.argmax()])
-    # Windows overlap in a small picture, and slices may repeat.
-    overlap = max(1.0, places.size / math.prod(planes.shape[-2:]))
     dots = dots[plane] & places
     return _leave_gaps(dots, places, overlap) or _repeat(dots, places, overlap)
+
+
+def _repel(sample: Array, overlap: float) -> bool:
+    """Whether a dot is far rarer beside one other than beside none, as in a dither."""
+    black, white = sample == sample.min(), sample == sample.max()
+    dots, ground = sorted((black, white), key=np.count_nonzero)
+    shifts = [np.s_[..., y : y - 2 or None, x : x - 2 or None] for y, x in np.ndindex(3, 3)]
+    hit = dots[shifts.pop(4)]
+    near, clear = (sum(each[shift].view(np.uint8) for shift in shifts) for each in (dots, ground))
+    alone, beside = hit[clear == 8], hit[(near == 1) & (clear == 7)]
+    # Each pair is counted twice, and windows cover the middle more often than the rim.
+    return _too_few(beside.sum(), alone.sum() * beside.size / max(alone.size, 1), 4 * overlap)
+
+
+def _spare_lanes(sample: Array, found: Noise, overlap: float) -> bool:
+    """Whether impulses miss the calm rows that lie between busy ones, as between lines of print."""
+    level = stretch(sample[0])
+    ground = np.roll(level, 1, axis=2)
+    # A place is judged by its neighbours alone, so the steps to and from it do not count.
+    rough = ndimage.correlate1d(
+        (abs(level - ground) > _LONE).view(np.uint8), _BESIDE, axis=2, mode="constant", cval=1
+    )
+    above, below = (np.roll(rough, y, axis=1) > 0 for y in (3, -3))
+    lanes = (rough == 0) & above & below
+    for y in (1, -1):
+        lanes &= abs(np.roll(level, y, axis=1) - ground) < _LONE
+    centre, ground = level[lanes], ground[lanes]
+    shown = np.maximum(ground - 2 * _LONE, 0) + np.maximum(1 - ground - 2 * _LONE, 0)
+    expected = found.salt * (ground < 0.7) + found.pepper * (ground > 0.3) + found.random * shown
+    return _too_few((abs(centre - ground) > 2 * _LONE).sum(), expected.sum(), overlap)
+
+
+def _too_few(hits: float, expected: float, overlap: float) -> bool:
+    """Under a third, and by three standard deviations."""
+    return bool(hits < min(expected / 3, expected - 3 * math.sqrt(expected * overlap)))
 
 
 def _leave_gaps(dots: Array, places: Array, overlap: float) -> bool:

@@ -40,8 +40,8 @@ def impulse_rates(planes: Array, black: float, white: float) -> Noise:
         _count(abs(1 - centre), around == 1, greys, 1 - mean, spread),
         _count(abs(centre), around == 0, greys, mean, spread),
     )
-    # A pattern or dither in black and white has no picture under it.
-    if salt + pepper > (0.97 if grey.any() else 0.3):
+    # A pattern in black and white has no picture under it.
+    if salt + pepper > 0.97:
         return Noise()
     unhit = ~((centre == 1) & (salt > 0) | (centre == 0) & (pepper > 0))
     usable = grey | (around == 1) & (salt == 0) | (around == 0) & (pepper == 0)

@@ -14,6 +14,7 @@ from ..pipeline import Runner
 from ..runtime.arrays import Array, is_lazy
 from .interpolation import WARY, final_state, interpolate, predict
 from .report import Noise
+from .strokes import strokes
 
 _BOX = kernels.shells(1, 1, 1, centre=1, total=1)
 _DETECTOR_STEPS = 20
@@ -96,8 +97,7 @@ def repair(
 
     def work(tile: Tile, window: Array) -> Array:
         stack, core = unit(window[0] if apart else window, *ends), window[tile.inner]
-        found = _salt_and_pepper(stack, noise, linking, inner)
-        filled = interpolate(stack, found, noise.salt + noise.pepper, inner) if found.any() else stack
+        filled, found = _salt_and_pepper(stack, noise, linking, inner)
         if noise.random:
             caution = ((1 - noise.random) / noise.random / 4) ** 0.3
             model = ImpulseDetector(
@@ -115,16 +115,19 @@ def repair(
     return map_tiles(work, planes, out, (1, *sides), (0, *halos), 1 if whole else runner.threads)
 
 
-def _salt_and_pepper(stack: Array, noise: Noise, linking: bool, runner: Runner) -> Array:
-    extremes = [(stack == end, rate) for end, rate in ((1, noise.salt), (0, noise.pepper)) if rate]
-    found = np.zeros(stack.shape, bool)
-    for own, _ in extremes:
+def _salt_and_pepper(stack: Array, noise: Noise, linking: bool, runner: Runner) -> tuple[Array, Array]:
+    """The levels with the impulses filled in, and their mask."""
+    density = noise.salt + noise.pepper
+    extremes = [(end, stack == end, rate) for end, rate in ((1, noise.salt), (0, noise.pepper)) if rate]
+    found, closed = np.zeros((2, *stack.shape), bool)
+    for _, own, _ in extremes:
         found |= own
-    if linking:
-        grey = ~found
-        for own, rate in extremes:
-            found &= ~_solid(own, grey, rate, noise.salt + noise.pepper, runner)
-    return found
+    grey = ~found
+    for end, own, rate in extremes if linking else ():
+        lines, gaps = strokes(own, grey, rate, density - rate)
+        found &= ~(lines | gaps | _solid(own, grey, rate, density, runner))
+        stack, closed = np.where(gaps, np.float32(end), stack), closed | gaps
+    return interpolate(stack, found, density, runner) if found.any() else stack, found | closed
 
 
 def _solid(own: Array, grey: Array, chance: float, density: float, runner: Runner) -> Array:

@@ -19,6 +19,7 @@ from .impulse_rates import LEAST_EXTREMES, LEAST_RANDOM, impulse_rates
 from .impulses import repair
 from .multiscale import Filter, filter_series
 from .report import Noise
+from .stripes import find_stripes, remove_stripes
 
 IMPULSE_KINDS = ("impulse", "salt-and-pepper", "random")
 MODEL_KINDS = ("gaussian", "photon", "correlated")
@@ -26,6 +27,8 @@ _THICK = 2
 """Slices that lie more than this many pixels apart say little about one another's impulses."""
 _UNLIKE = 2
 """Colours whose finest detail differs by more than this factor are separate recordings, as of stains."""
+_GRAIN = "its grain was kept as texture (if it is noise, pass --noise correlated)"
+_DOTS = "its dots were kept as a drawing (if they are noise, pass --noise impulse)"
 
 Ends = tuple[float, float]
 
@@ -56,13 +59,20 @@ def linked(
     if ends[0] == ends[1] or not strength:
         return planes.copy(), marks, found
     drawing = False
-    if noise not in MODEL_KINDS:
+    if noise in ("auto", *IMPULSE_KINDS):
         repaired, found, drawing = _without_impulses(series, ends, noise, linking, runner)
         if found:
             planes, marks, ends = repaired, repaired != planes, extremes(repaired)
-    if noise not in IMPULSE_KINDS and not drawing and any(models := _models(planes, noise, found)):
+    if drawing or noise in IMPULSE_KINDS:
+        return planes if found else planes.copy(), marks, replace(found, doubt=_DOTS * drawing)
+    sample, named = draw_sample(planes), noise == "stripes"
+    if noise not in MODEL_KINDS and (stripes := find_stripes(planes, sample, ends, named)):
+        planes = remove_stripes(planes, stripes, ends, named, min(strength, 1), runner.threads)
+        sample, found = draw_sample(planes), replace(found, stripes=max(each.size for each in stripes))
+    if any(models := () if named else _models(sample, noise, found)):
         settings = Filter(ends, strength, series.aspect, linking, model)
         return filter_series(planes, models, settings, runner, progress), marks, replace(found, models=models)
+    found = replace(found, doubt=_GRAIN * any(each.doubted for each in models))
     return planes if found else planes.copy(), marks, found
 
 
@@ -72,9 +82,8 @@ def unlinked(
     return linked(series, noise, strength, runner, progress, linking=False)
 
 
-def _models(planes: Array, kind: Any, impulses: Noise) -> tuple[NoiseModel, ...]:
+def _models(sample: Array, kind: Any, impulses: Noise) -> tuple[NoiseModel, ...]:
     """One model for all the planes, or one for each."""
-    sample = draw_sample(planes)
     finest = np.abs(np.diff(np.diff(sample, axis=-1), axis=-2)).mean(axis=(2, 3))
     if not finest.any():
         return ()

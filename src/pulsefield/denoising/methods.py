@@ -34,7 +34,7 @@ METHODS = Methods(
         "wiener": Method(book.wiener, "The local Wiener filter.", "SciPy"),
     }
 )
-NOISES = ("auto", *IMPULSE_KINDS, *MODEL_KINDS)
+NOISES = ("auto", *IMPULSE_KINDS, "stripes", *MODEL_KINDS)
 
 _Kind = Annotated[str, Option("Remove only this kind of noise, even if it is faint.", choices=NOISES)]
 _Method = Annotated[str | Callable[..., Any] | None, Option("How to remove the noise.", choices=METHODS)]
@@ -76,8 +76,8 @@ def denoise(
         An `Image`, or a grey or colour array of any real dtype. Alpha passes through. A Dask array gives
         a lazy one, by "linked" or "unlinked". An `Image`'s time points help one another.
     noise
-        "auto" removes whatever is found. "impulse", "salt-and-pepper", "random", "gaussian", "photon" or
-        "correlated" removes only that kind, even if it is faint.
+        "auto" removes whatever is found. "impulse", "salt-and-pepper", "random", "stripes", "gaussian",
+        "photon" or "correlated" removes only that kind, even if it is faint.
     method
         A name in `denoising.METHODS`, or a function. That gets each grey picture or volume as floats from
         0 to 1, and returns it filtered, or a pair of that and a mask of the only pixels to replace.

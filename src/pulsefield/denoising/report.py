@@ -23,6 +23,10 @@ class Noise:
     """The noise on every pixel, if any: one model, or one each for red, green and blue if they differ."""
     hot: int = 0
     """The number of hot pixels."""
+    stripes: float = 0.0
+    """The standard deviation of the offsets of rows and columns."""
+    doubt: str = ""
+    """What may be noise, but was kept because one picture cannot decide."""
 
     def __bool__(self) -> bool:
         return bool(self.kinds)
@@ -34,12 +38,13 @@ class Noise:
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        """Those found among "salt-and-pepper", "random", "hot", "gaussian", "photon" and "correlated"."""
+        """Of "salt-and-pepper", "random", "hot", "stripes", "gaussian", "photon" and "correlated"."""
         return tuple(self._phrases())
 
     def facts(self) -> dict[str, Any]:
         """Plain values, for JSON."""
-        rates = {name: getattr(self, name) for name in ("kinds", "sigma", "salt", "pepper", "random", "hot")}
+        names: tuple[str, ...] = ("kinds", "sigma", "salt", "pepper", "random", "hot", "stripes", "doubt")
+        rates = {name: getattr(self, name) for name in names}
         names = ("kind", "sigma", "gain", "level")
         return rates | {"models": [{name: getattr(each, name) for name in names} for each in self.models]}
 
@@ -55,6 +60,8 @@ class Noise:
             phrases["random"] = f"{100 * self.random:.2g}% random impulses"
         if self.hot:
             phrases["hot"] = f"{self.hot} hot pixel{'s' * (self.hot > 1)}"
+        if self.stripes:
+            phrases["stripes"] = f"stripes (sigma {_short(self.stripes)})"
         if any(self.models):
             most = max(filter(None, self.models), key=lambda model: model.sigma)
             where = f" at level {_short(most.level)}" * (len(most.levels) > 1)

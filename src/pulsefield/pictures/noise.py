@@ -15,8 +15,9 @@ import numpy as np
 
 from ..runtime.arrays import Array
 from .colour import OPPONENTS
+from .noise_cues import chance_of_noise
 from .noise_curve import Curve, correlated_curve, typical_variance, white_curve
-from .noise_spectrum import SIDE, Flat, flat_spectrum, lacks_fine_detail, likeness, noise_spectrum, responses
+from .noise_spectrum import SIDE, flat_spectrum, lacks_fine_detail, noise_spectrum, responses
 from .tiling import windows
 
 Kind = Literal["gaussian", "photon", "correlated"]
@@ -28,15 +29,14 @@ FAINT_COLOUR = 0.008
 """The same for correlated noise in colour, of which a camera shows little where the picture is flat."""
 _UNEVEN = 1.25
 """Fine detail whose amplitude differs so much between flat blocks may be texture: twice `FAINT` is needed."""
-_STRONG = {1: 0.07, 3: 0.045}
-"""By the number of planes, the share of the range above which correlated noise must be beyond doubt.
-Cameras at high ISO give up to 0.04."""
+_CHANCES = (0.35, 0.75)
+"""The chances of correlated noise between which it is in doubt. From halfway, a rising part is removed."""
+_STRONG = 0.04
+"""Grain above this share of the range, with no colour and nothing else to be seen, may be the picture."""
 _COLOURED = 0.4
 """Texture has less colour than this, as a share of its brightness."""
-_TIES = 0.2
-"""Strong noise leaves few neighbours equal. Print and drawings leave more than this share."""
-_ALIKE = 0.25
-"""A picture is alike all over if its flattest blocks have this share of its standard deviation."""
+_ALIKE = 0.7
+"""There is nothing else if the grain has this share of the picture's standard deviation."""
 _MOST_WINDOWS = 3000
 _QUICK_BLOCKS = 256
 
@@ -59,6 +59,8 @@ class NoiseModel:
     faint: bool = True
     confidence: float = 1.0
     """From 0 to 1. It is below 1 where correlated noise is hard to tell from texture."""
+    doubted: bool = False
+    """Whether grain was taken for texture, though it may be correlated noise."""
     oversampled: bool = False
     """Whether the picture under photon noise has no fine detail, as when optics limit a microscope."""
     spectra: Array = field(default_factory=lambda: np.ones((1, SIDE, SIDE)), compare=False, repr=False)
@@ -155,20 +157,18 @@ def fit_noise(sample: Array, kind: Kind | Literal["auto"] = "auto", *, blurred: 
         return NoiseModel(name, *knots, level, curve.clipped, not curve.variances.any(), spectra=spectra)
 
     flat = flat_spectrum(channels, ((sample == low) | (sample == high)).mean(axis=(0, 2, 3)))
+    doubted, full_scale = False, max(contrast, brightest) or high - low
     if flat is not None and (kind == "correlated" or (kind == "auto" and not blurred)):
-        trust = 1.0 if kind == "correlated" else likeness(flat, max(contrast, brightest))
-        if trust:
+        chance = 1.0 if kind == "correlated" else chance_of_noise(flat, full_scale)
+        if chance > _CHANCES[0]:
             spectra = noise_spectrum(flat, correlated=True)
             curve = correlated_curve(sample, channels[0], spectra[0])
+            trust = float(np.interp(chance, _CHANCES, (0, 1)))
             found = replace(model("correlated", curve, spectra / spectra[0].mean()), confidence=trust)
-            strength = math.sqrt(
-                found.variance(means).mean() * found.spectra[0, 3:5, 3:5].mean() / len(sample)
-            )
-            faint = FAINT_COLOUR if len(sample) == 3 else FAINT
-            if kind == "correlated" or (
-                trust * strength > faint * contrast
-                and not _is_picture(found, flat, sample[:, varied], max(contrast, brightest))
-            ):
+            power = found.variance(means).mean() * found.spectra[0, 3:5, 3:5].mean() / len(sample)
+            doubted = bool(math.sqrt(power) > (FAINT_COLOUR if len(sample) == 3 else FAINT) * contrast)
+            bare = found.sigma > max(_STRONG * full_scale, _ALIKE * sample[:, varied].mean(axis=0).std())
+            if kind == "correlated" or (doubted and trust > 0.5 and not (bare and flat.colour < _COLOURED)):
                 return found
     curve = white_curve(sample, channels[0], kind)
     if flat is not None and len(sample) == 3:
@@ -182,14 +182,4 @@ def fit_noise(sample: Array, kind: Kind | Literal["auto"] = "auto", *, blurred: 
     variance = float(found.variance(np.array([level, darkest + contrast / 3])).max() * white.mean())
     uneven = len(curve.levels) == 1 and flat is not None and flat.fine_spread > _UNEVEN
     strong = variance > ((1 + uneven) * FAINT * contrast) ** 2 and not curve.textured
-    return found if kind != "auto" or strong else replace(found, faint=True)
-
-
-def _is_picture(found: NoiseModel, flat: Flat, sample: Array, full_scale: float) -> bool:
-    """Whether strong correlated noise is rather print or texture, which has no flatter blocks to offer."""
-    if found.sigma <= _STRONG[len(sample)] * full_scale:
-        return False
-    if (np.diff(sample) == 0).all(axis=0).mean() > _TIES:
-        return True
-    doubtful = found.confidence < 1 or found.sigma > _ALIKE * sample.mean(axis=0).std()
-    return bool(doubtful and flat.colour < _COLOURED)
+    return found if kind != "auto" or strong else replace(found, faint=True, doubted=doubted)

@@ -21,6 +21,10 @@ _WHITE = 3
 """A level whose flattest blocks have this many times more tells nothing of the noise."""
 _DITHER = 2
 """Dither and patterns have more than this many times as much fine power as coarse. Noise has no more."""
+_LINED = 2
+"""Noise alone has 1.3 times the variance that is left without the means of lines."""
+_PRINT = 16
+"""Small print leaves no block flat, but has this many times the variance of the gaps between its lines."""
 _FLATTEST = 0.3
 _FREQUENCIES = 36
 _MOST_FACTOR, _MOST_STEP = 6, 2
@@ -92,9 +96,10 @@ def typical_variance(blocks: Array) -> float:
 
 def white_curve(sample: Array, brightness: Array, kind: str) -> Curve:
     """For noise that is independent between pixels. `kind` may insist on "gaussian" or "photon"."""
+    calm = _calmest_lines(brightness)
     low, high, sample = float(sample.min()), float(sample.max()), _corners(sample)
     at_low, at_high = (sample == low).mean(axis=(0, 2, 3)), (sample == high).mean(axis=(0, 2, 3))
-    blocks, specks = _read_blocks(sample, _corners(brightness), at_low + at_high)
+    blocks, specks = _read_blocks(sample, _without_lines(_corners(brightness)), at_low + at_high)
     if blocks is None:
         return Curve(np.zeros(1), np.zeros(1))
     bins = [blocks.take(index).flattest(_FLATTEST) for index in _level_bins(blocks.level)]
@@ -118,9 +123,32 @@ def white_curve(sample: Array, brightness: Array, kind: str) -> Curve:
             blocks = blocks.take(blocks.clipped < most)
             break
     variance = _unclipped(blocks).flattest(0.15).variance()
+    variance = calm if variance > _PRINT * calm else variance
     piled = [end if spanned and at.mean() > 0.001 else None for end, at in ((low, at_low), (high, at_high))]
     textured = bool(np.quantile(blocks.coarse, 0.05) > _TEXTURED * variance)
     return Curve(np.zeros(1), np.array([variance]), False, (piled[0], piled[1]), textured)
+
+
+def _without_lines(blocks: Array) -> Array:
+    """Less the means of their rows and columns, if they are bands or bars with white noise on them."""
+    rest = blocks - blocks.mean(axis=1, keepdims=True)
+    rest -= rest.mean(axis=2, keepdims=True)
+    if np.quantile(blocks.var(axis=(1, 2)) - _LINED * rest.var(axis=(1, 2)), 0.15) <= 0:
+        return blocks
+    # A weave's lines waver, which leaves coarse power. Noise has lost nearly half of its own with the means.
+    power = block_power(rest)
+    return rest if np.median(power[:, _COARSE].mean(axis=1) - power[:, _FINE].mean(axis=1)) < 0 else blocks
+
+
+def _calmest_lines(windows: Array) -> float:
+    """The variance of white noise, from the calmest row or column of the median window."""
+    if windows.shape[-1] == _SIDE:
+        return math.inf
+    windows = windows[:: len(windows) // 300 + 1]
+    lines = np.concatenate([windows.var(axis=1), windows.var(axis=2)], axis=1)
+    lines = lines[lines.any(axis=1)]
+    # The least of 32 such variances is about 0.35 of the true one.
+    return float(np.median(lines.min(axis=1))) / 0.35 if len(lines) else math.inf
 
 
 def correlated_curve(sample: Array, brightness: Array, spectrum: Array) -> Curve:

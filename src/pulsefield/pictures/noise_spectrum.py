@@ -1,13 +1,8 @@
-"""The spectrum of a picture's flattest blocks, and whether it is that of noise or of texture.
-
-The power of texture falls steadily with frequency. Noise that has been through demosaicing, resizing or
-compression is blurred white noise: its spectrum is a plateau, and then falls fast.
-"""
+"""The spectrum of a picture's flattest blocks, and the part of it that is noise."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +14,7 @@ _ROWS, _COLUMNS = np.indices((SIDE, SIDE))
 _RADIUS = np.hypot(_ROWS, _COLUMNS)
 # Slopes and upright edges lie on the axes.
 _OBLIQUE = (_ROWS > 0) & (_COLUMNS > 0)
-_BANDS = [
+BANDS = [
     _OBLIQUE & (low <= _RADIUS) & (high > _RADIUS) for low, high in ((1, 3), (4, 6.5), (11, 14), (16, 23))
 ]
 """Periods of about 14, 6, 2.6 and 1.8 pixels."""
@@ -33,46 +28,20 @@ _LEAST_COLOUR = 0.7 * np.exp(-((_RADIUS / 7) ** 2))
 """The power of a camera's colour noise, at least, as a share of that of brightness."""
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What passes for correlated noise. Ratios are those of amplitudes. A pair is a ramp from no to yes."""
-
-    roll_off: tuple[float, float] = (2.0, 2.5)
-    """From a period of 6 pixels to one of 2.6. Cameras give 2.5 to 4.5, and sharp texture about 2."""
-    bend: tuple[float, float] = (1.0, 1.15)
-    """That fall over the one from a period of 14 to 6. A power law gives 1."""
-    bend_by_strength: float = 6.5
-    """Strong noise hides texture, so it must bend more: by this, times its share of the range and
-    its `Flat.spread`."""
-    floor: float = 1.15
-    """Noise is everywhere, so its spread is below this. With such a floor, a mild roll-off will do, ..."""
-    plateau: float = 1.7
-    """... if the fall from a period of 14 to 6 is below this, ..."""
-    not_white: float = 1.2
-    """... and there is this much between the finest periods."""
-    cut_off: float = 1.5
-    """With this much there, a floor under the finest periods alone shows noise beneath texture, ..."""
-    under_texture: float = 1.8
-    """... whose amplitude at a period of 6 is taken for at most this many times that at 2.6."""
-    colour: float = 0.7
-    """Texture has far less colour than brightness. Colour with this share of the amplitude is noise."""
-
-
-EVIDENCE = Evidence()
-
-
 class Flat(NamedTuple):
     power: Array
     """The mean squares of the flattest blocks' coefficients, as (channel, row, column)."""
-    spread: float
-    """The amplitude of rather flat blocks over that of the very flattest. Noise alone gives 1."""
     fine_spread: float
-    """The same for periods below 3 pixels."""
+    """The amplitude of rather flat blocks over that of the very flattest, at periods below 3 pixels."""
+    windows: Array
+    """All the blocks that could show noise, flat or not."""
+    bands: Array
+    """The power of their brightness in the two coarsest `BANDS`."""
 
     @property
     def colour(self) -> float:
         """The amplitude of colour over that of brightness, at a period of 6 pixels."""
-        band = self.power[:, _BANDS[1]]
+        band = self.power[:, BANDS[1]]
         return math.sqrt(band[1:].sum() / (2 * band[0].sum()))
 
 
@@ -107,7 +76,8 @@ def flat_spectrum(channels: Array, clipped: Array) -> Flat | None:
     usable = varied & (clipped <= (np.quantile(clipped[varied], 0.3) if varied.any() else 0))
     if usable.sum() < _LEAST_WINDOWS:
         return None
-    power = block_power(channels[:, usable])
+    channels = channels[:, usable]
+    power = block_power(channels)
     telling = (_RADIUS > 1) & (_RADIUS < 9)
     flat, quiet, busier = np.zeros_like(power[:, 0]), np.zeros((SIDE, SIDE)), np.zeros((SIDE, SIDE))
     for parity in (0, 1):
@@ -118,25 +88,10 @@ def flat_spectrum(channels: Array, clipped: Array) -> Flat | None:
         quiet += power[0, ranks[: count // 2]].mean(axis=0) * ~judges
         busier += power[0, ranks[2 * count : 5 * count]].mean(axis=0) * ~judges
     least = 1e-12 * power[0, :, 1:].mean()
-    bands = telling & (_RADIUS > 2), _RADIUS >= 10
-    spreads = [math.sqrt(busier[band].sum() / (quiet[band].sum() + least)) for band in bands]
-    return Flat(flat + least, *spreads)
-
-
-def likeness(flat: Flat, full_scale: float) -> float:
-    """How far the flat blocks' brightness looks like correlated noise, from 0 to 1."""
-    low, middle, high, top = (math.sqrt(flat.power[0][band].mean()) for band in _BANDS)
-    rules = EVIDENCE
-    if low < rules.plateau * middle and flat.spread < rules.floor and high > rules.not_white * top:
-        return 1.0
-    if high > rules.cut_off * top and flat.colour > rules.colour:
-        return 1.0
-    strength = middle / math.sqrt(len(flat.power)) / full_scale
-    bend = middle**2 / (low * high) - rules.bend_by_strength * strength * min(flat.spread, 3)
-    shape = float(np.interp(middle / high, rules.roll_off, (0, 1)) * np.interp(bend, rules.bend, (0, 1)))
-    beneath = (rules.under_texture * high / middle) ** 2
-    floor = flat.fine_spread < rules.floor and high > rules.cut_off * top and beneath > 1 / 3
-    return max(shape, min(beneath, 1) * floor)
+    spread = math.sqrt(busier[_RADIUS >= 10].sum() / (quiet[_RADIUS >= 10].sum() + least))
+    return Flat(
+        flat + least, spread, channels, np.array([power[0][:, band].mean(axis=1) for band in BANDS[:2]])
+    )
 
 
 def noise_spectrum(flat: Flat, correlated: bool) -> Array:
@@ -148,7 +103,7 @@ def noise_spectrum(flat: Flat, correlated: bool) -> Array:
     logs = (logs[:, :-2] + 2 * logs[:, 1:-1] + logs[:, 2:]) / 4
     power = np.exp((logs[..., :-2] + 2 * logs[..., 1:-1] + logs[..., 2:]) / 4)
     for index, own in enumerate(power):
-        middle, top = (own[_BANDS[band]].mean() for band in (1, 3))
+        middle, top = (own[BANDS[band]].mean() for band in (1, 3))
         if not correlated and (index == 0 or middle < 2 * top):
             own[:] = power[0, 0, 0] if index and abs(math.log(top / power[0, 0, 0])) < _ALIKE else top
         else:

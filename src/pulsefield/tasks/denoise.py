@@ -61,6 +61,7 @@ def task(
 def _words(noise: Any, method: str, share: float) -> str:
     words = f"found {noise}" if noise else "found no noise, so nothing changed"
     words = f"filtered by {method}" if noise is None else words
+    words += f"; {noise.doubt}" if noise is not None and noise.doubt else ""
     return f"{words}; repaired {share:.1%} of the pixels" if share >= _LEAST_SHARE_TO_MENTION else words
 
 

@@ -1,0 +1,142 @@
+"""Stripes: an offset or a gain for each row or column, as a sensor's amplifiers or a scanning laser give.
+
+They are the same all along a line. From one line to the next they are unrelated, or they alternate. The lines
+of a scene differ: they are few, or blurred by the lens, or periodic, or they end.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage
+
+from ..pictures.levels import levels, unit
+from ..pictures.noise_spectrum import block_power
+from ..pictures.tiling import Tile, map_tiles, windows
+from ..runtime.arrays import Array
+
+_SUSPECT = 1.5
+"""In the median block, stripes give the finest level waves this much more power than tilted ones."""
+_SHORTEST, _WINDOW, _WINDOWS = 128, 384, 3
+_TILE, _HALO = 1536, 32
+_AGREED = 4
+"""The power that the two halves of the lines share, over that in which they differ."""
+_WHITE = 3
+"""What has this many times more power at a period of 5 lines than at one of 2.7 came through a lens."""
+_SHARES = (0.004, 0.12)
+"""Of the picture's contrast. Fainter stripes do not show, and stronger ones are bars."""
+_WIDEST = 100
+"""The longest period, in lines, of the bands that go when stripes are named."""
+_BLACK = 0.02
+"""This share of the range is added before the logarithm that turns gains into offsets."""
+_CHI = 0.455
+"""The median square of a unit Gaussian."""
+
+
+class Stripes(NamedTuple):
+    plane: int
+    axis: int
+    """0 for rows, and 1 for columns."""
+    gains: bool
+    sigma: float
+    """The deviation of the offsets as a share of the range, or that of the gains."""
+    size: float
+    """The same in the picture's units, at its mean level."""
+
+
+def find_stripes(planes: Array, sample: Array, ends: tuple[float, float], named: bool) -> list[Stripes]:
+    """`sample` is from `draw_sample`. If stripes are `named`, all that crosses the picture counts."""
+    side = min(_WINDOW, *planes.shape[-2:])
+    if side < _SHORTEST:
+        return []
+    power = block_power(sample[:, :: len(sample[0]) // 300 + 1])
+    fine = np.stack([power[..., 7:, :2], power[..., :2, 7:].swapaxes(-1, -2)], axis=1).sum(axis=3)
+    ridged = (fine[..., 0] > _SUSPECT * fine[..., 1]).sum(axis=2) > (fine[..., 1] > 0).sum(axis=2) / 2
+    if not (named or ridged.any()):
+        return []
+    found, large = [], unit(windows(planes, side, _WINDOWS), *ends)
+    for plane, axis in np.argwhere(ridged | named).tolist():
+        lines = large[plane].swapaxes(1, 1 + axis)
+        (plain, offset), (logged, gain) = (_reading(x, named) for x in (lines, np.log(lines + _BLACK)))
+        gains = logged > plain
+        size = (gain * (float(lines.mean()) + _BLACK) if gains else offset) * (ends[1] - ends[0])
+        contrast = np.ptp(np.quantile(sample[plane, :, 0], [0.001, 0.999]))
+        if max(plain, logged) > _AGREED and (named or _SHARES[0] * contrast < size < _SHARES[1] * contrast):
+            found.append(Stripes(plane, axis, gains, gain if gains else offset, size))
+    return found
+
+
+def _reading(blocks: Array, named: bool) -> tuple[float, float]:
+    """How well the left and right halves agree on stripes, and the deviation of those."""
+    (left, swing), (right, other) = (_profile(half) for half in np.array_split(blocks, 2, axis=-1))
+    count = left.shape[-1]
+    powers = ((left + right) / 2) ** 2, ((left - right) / 2) ** 2
+    if named:
+        shared, apart = (float(each[:, 2 * count // _WIDEST + 1 :].mean()) for each in powers)
+    else:
+        shared, apart = (float(np.median(each[:, count // 2 :])) / _CHI for each in powers)
+        if np.median(powers[0][:, count // 4 : count // 2]) / _CHI > _WHITE * shared:
+            shared = 0.0
+    shared += max(float(np.median(swing * other)), 0)
+    return shared / (apart + 1e-12), math.sqrt(max(shared - apart, 0))
+
+
+def _profile(blocks: Array) -> tuple[Array, Array]:
+    """The cosine transform of the rows' levels, and apart from that the offset of the even rows.
+
+    They are summed from the step that most columns take from one row to the next.
+    """
+    rises = np.diff(blocks, axis=-2)
+    # Flat places count most, and masks not at all.
+    live = ndimage.maximum_filter(rises != 0, 3, axes=(-2, -1))
+    steps = np.zeros_like(rises[..., :1])
+    for _ in range(5):
+        misfit = abs(rises - steps)
+        rough = ndimage.uniform_filter(misfit, (5, 9), axes=(-2, -1))
+        rough = np.maximum(rough / (rough.mean() + 1e-15), 0.1)
+        weights = live / (rough**2 + (misfit / (2 * misfit.mean() + 1e-15)) ** 2) ** 2
+        steps = (weights * rises).sum(axis=-1, keepdims=True) / (weights.sum(axis=-1, keepdims=True) + 1e-30)
+    signs = (-1.0) ** np.arange(steps.shape[-2])
+    swing = np.median(steps[..., 0] * signs, axis=-1, keepdims=True)
+    steps = steps[..., 0] - swing * signs
+    # A horizon or a ruled line is a rare, large step.
+    steps[abs(steps) > 8 * np.median(abs(steps), axis=-1, keepdims=True)] = 0
+    return fft.dct(np.cumsum(np.insert(steps, 0, 0, axis=-1), axis=-1), norm="ortho"), -swing / 2
+
+
+def remove_stripes(
+    planes: Array,
+    found: list[Stripes],
+    ends: tuple[float, float],
+    named: bool,
+    share: float,
+    threads: int | None,
+) -> Array:
+    """New planes, less this `share` of their stripes. Each slice and time point has its own."""
+
+    def work(tile: Tile, window: Array) -> Array:
+        picture = unit(window, *ends).reshape(window.shape[-2:])
+        # Masks and clipped pixels show no stripes.
+        live = ndimage.maximum_filter(picture, 3) > ndimage.minimum_filter(picture, 3)
+        live &= (picture > 0) & (picture < 1)
+        for each in (each for each in found if each.plane == tile.core[0].start):
+            lines = (np.log(picture + _BLACK) if each.gains else picture).swapaxes(0, each.axis)
+            change = np.expand_dims(-share * _offsets(lines, each.sigma, named), 1 - each.axis)
+            picture = picture + live * (np.expm1(change) * (picture + _BLACK) if each.gains else change)
+            picture = picture.clip(0, 1)
+        return levels(picture.reshape(window.shape)[tile.inner], *ends, window.dtype)
+
+    others = planes.ndim - 2
+    sides, halos = (*[1] * others, _TILE, _TILE), (*[0] * others, _HALO, _HALO)
+    return map_tiles(work, planes, np.empty_like(planes), sides, halos, threads)
+
+
+def _offsets(lines: Array, sigma: float, named: bool) -> Array:
+    waves, swing = _profile(lines)
+    waves[: 1 + named * (2 * len(waves) // _WIDEST)] = 0
+    if not named:
+        # Wiener's rule, which takes from no period much more power than the stripes have.
+        waves /= np.maximum(ndimage.gaussian_filter1d(waves**2, 4) / (1.5 * sigma**2), 1)
+    return np.asarray(fft.idct(waves, norm="ortho") + swing * (-1.0) ** np.arange(len(waves)), np.float32)

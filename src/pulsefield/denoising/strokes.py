@@ -1,0 +1,62 @@
+"""Finds thin black or white strokes under salt and pepper, as paths that chance would not have drawn.
+
+A wave runs in each of eight directions, and adds up the evidence, in nats, along the best path to each pixel.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from ..runtime.arrays import Array
+from ..runtime.jit import compiled
+
+SURE = 15.0
+"""The evidence for a stroke. Impulses line up that well less than once in ten million pixels."""
+_MEMORY = 0.7 * SURE
+"""A wave carries no more than this, so a stroke needs some evidence on both sides of each pixel."""
+_CROWDED = 0.15
+"""Where strokes cover more than this share, as in print, a gap is likelier the space between two."""
+
+
+def strokes(own: Array, grey: Array, chance: float, against: float) -> tuple[Array, Array]:
+    """The pixels of `own` that lie on strokes, and the gaps that the other extreme has made in them.
+
+    `chance` is the rate of impulses at this extreme, and `against` that at the other.
+    """
+    hit, miss = math.log((1 - against) / chance), math.log(max(against, 1e-9) / (1 - chance))
+    evidence = np.where(own, np.float32(hit), np.where(grey, np.float32(-SURE), np.float32(miss)))
+    on, thin = np.zeros((2, *own.shape), bool)
+    for at in np.ndindex(own.shape[:-2]):
+        for turn in (np.asarray, np.transpose):
+            best = _best_paths(np.ascontiguousarray(turn(evidence[at])))
+            beside = np.pad(best, [(0, 0), (1, 1)])
+            ridge = np.where(best > SURE, best - np.maximum(beside[:, :-2], beside[:, 2:]), -np.inf)
+            on[at] |= turn(ridge >= 0)
+            thin[at] |= turn(ridge > 1)
+    crowd = ndimage.uniform_filter(own.astype(np.float32), 9, axes=(-2, -1)) - chance if thin.any() else 0
+    return on & own, thin & ~own & ~grey & (crowd < _CROWDED)
+
+
+@compiled
+def _best_paths(evidence: Array) -> Array:
+    """The evidence for the best path through each pixel that goes straight down, or leans to one side."""
+    rows, columns = evidence.shape
+    best = np.zeros_like(evidence)
+    above, below = np.zeros((2, rows + 2, columns + 2), np.float32)
+    for lean in (-1, 0, 1):
+        # A path that leans has a choice of two at each step.
+        toll = abs(lean) * math.log(2)
+        for y in range(1, rows + 1):
+            for x in range(1, columns + 1):
+                total = max(above[y - 1, x], above[y - 1, x - lean]) + evidence[y - 1, x - 1] - toll
+                above[y, x] = min(max(total, 0), _MEMORY)
+        for y in range(rows, 0, -1):
+            for x in range(1, columns + 1):
+                total = max(below[y + 1, x], below[y + 1, x + lean]) + evidence[y - 1, x - 1] - toll
+                below[y, x] = min(max(total, 0), _MEMORY)
+                total += max(above[y - 1, x], above[y - 1, x - lean])
+                best[y - 1, x - 1] = max(best[y - 1, x - 1], total)
+    return best
