@@ -31,12 +31,13 @@ def dots_are_drawn(planes: Array, found: Noise) -> bool:
     sample = windows(planes, side, _WINDOWS).astype(np.float32)
     # Windows overlap in a small picture, and slices may repeat.
     overlap = max(1.0, sample[0].size / math.prod(planes.shape[-2:]))
-    if _repel(sample, overlap):
+    fewer = sample[:, :: (step := min(int(overlap), 3))]
+    if _repel(fewer, overlap / step):
         return True
     if found.salt + found.pepper + found.random > _DENSEST:
         # In pure black and white, so many cannot be taken out without the strokes.
         return bool(((sample == sample.min()) | (sample == sample.max())).all())
-    if any(_spare_lanes(each, found, overlap) for each in (sample, sample.swapaxes(-1, -2))):
+    if any(_spare_lanes(each, found, overlap / step) for each in (fewer, fewer.swapaxes(-1, -2))):
         return True
     centre, ground = sample[..., 1:-1, 1:-1], sample[..., :-2, :-2]
     plain, lone = np.ones((2, *centre.shape), bool)

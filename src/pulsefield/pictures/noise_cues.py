@@ -77,18 +77,19 @@ def chance_of_noise(flat: Flat, full_scale: float) -> float:
 def read_cues(flat: Flat, full_scale: float) -> Cues:
     low, middle, high, top = (math.log(flat.power[0][band].mean()) / 2 for band in BANDS)
     w = flat.windows[:, :: len(flat.windows[0]) // (_MOST_WINDOWS + 1) + 1]
+    # Single precision is quicker, and is enough once the level and the scale are out.
+    w = np.multiply(w - w[..., :1, :1], math.exp(-middle), dtype=np.float32)
     detail = (
         4 * w[..., 2:-2, 2:-2] - w[..., :-4, 2:-2] - w[..., 4:, 2:-2] - w[..., 2:-2, :-4] - w[..., 2:-2, 4:]
     )
     detail = _centred(detail)
-    least = _TINY * math.exp(middle)
-    size = detail[0].std(axis=1) + least
+    size = detail[0].std(axis=1) + _TINY
     ranks, shape = np.argsort(size, kind="stable"), detail[0] / size[:, None]
     flattest, flatter = ranks[: len(ranks) // 4], ranks[: len(ranks) * 3 // 5]
     grain, calm = shape[flattest], w[0, flattest]
     slope = _centred(calm[:, 1:-1, 2:] - calm[:, 1:-1, :-2] + 1j * (calm[:, 2:, 1:-1] - calm[:, :-2, 1:-1]))
-    lean = (slope * slope).mean(axis=1) / ((abs(slope) ** 2).mean(axis=1) + least**2)
-    coarse, fine = np.log(flat.bands + least**2) / 2
+    lean = (slope * slope).mean(axis=1) / ((abs(slope) ** 2).mean(axis=1) + _TINY**2)
+    coarse, fine = np.log(flat.bands / math.exp(2 * middle) + _TINY**2) / 2
     cues = Cues(
         constant=1.0,
         roll_off=min(middle - high, 1.0),
@@ -109,7 +110,7 @@ def read_cues(flat: Flat, full_scale: float) -> Cues:
     return cues._replace(
         free_colour=share**0.25,
         free_power=share,
-        colour_spread=min(np.log(colour[flattest] + (20 * least) ** 2).std(), 1.5),
+        colour_spread=min(np.log(colour[flattest] + (20 * _TINY) ** 2).std(), 1.5),
         colour_strength=cues.strength,
     )
 

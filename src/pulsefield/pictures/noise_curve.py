@@ -131,13 +131,18 @@ def white_curve(sample: Array, brightness: Array, kind: str) -> Curve:
 
 def _without_lines(blocks: Array) -> Array:
     """Less the means of their rows and columns, if they are bands or bars with white noise on them."""
-    rest = blocks - blocks.mean(axis=1, keepdims=True)
-    rest -= rest.mean(axis=2, keepdims=True)
-    if np.quantile(blocks.var(axis=(1, 2)) - _LINED * rest.var(axis=(1, 2)), 0.15) <= 0:
+    few = blocks[:: len(blocks) // 300 + 1]
+    if np.quantile(few.var(axis=(1, 2)) - _LINED * _less_means(few).var(axis=(1, 2)), 0.15) <= 0:
         return blocks
+    rest = _less_means(blocks)
     # A weave's lines waver, which leaves coarse power. Noise has lost nearly half of its own with the means.
     power = block_power(rest)
     return rest if np.median(power[:, _COARSE].mean(axis=1) - power[:, _FINE].mean(axis=1)) < 0 else blocks
+
+
+def _less_means(blocks: Array) -> Array:
+    rest = blocks - blocks.mean(axis=1, keepdims=True)
+    return rest - rest.mean(axis=2, keepdims=True)
 
 
 def _calmest_lines(windows: Array) -> float:
