@@ -47,7 +47,7 @@ CLEAN = {
     "dithered night": lambda: dithered(0.1 * CAMERA),
     "print without a margin": lambda: text(10)[10:266, 10:266],
     "the same as JPEG": lambda: compressed(text(9), 92)[10:266, 10:266],
-    "JPEG print": lambda: compressed(text(18), 92),
+    **{f"JPEG print {size}": lambda size=size: compressed(text(size), 92) for size in (13, 18)},
     **{f"text {size}": lambda size=size: text(size) for size in (10, 13, 18)},
     "barcode": barcode,
     "felt": lambda: stored(128 + blurred_noise((200, 200), 30, 0.9)),

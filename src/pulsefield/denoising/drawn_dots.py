@@ -78,7 +78,7 @@ def _spare_lanes(sample: Array, found: Noise, overlap: float) -> bool:
     rough = ndimage.correlate1d(
         (abs(level - ground) > _LONE).view(np.uint8), _BESIDE, axis=2, mode="constant", cval=1
     )
-    above, below = (np.roll(rough, y, axis=1) > 0 for y in (3, -3))
+    above, below = (sum(np.roll(rough, way * y, axis=1) for y in (3, 6, 9)) > 0 for way in (1, -1))
     lanes = (rough == 0) & above & below
     for y in (1, -1):
         lanes &= abs(np.roll(level, y, axis=1) - ground) < _LONE
