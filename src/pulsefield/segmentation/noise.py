@@ -73,8 +73,11 @@ def remove_spikes(levels: Array, white: float) -> None:
     if not white or levels.ndim < 2 or min(levels.shape[-2:]) < 3:
         return
     flat, (rows, columns) = levels.ravel(), levels.shape[-2:]
-    jumps = np.concatenate([[True], abs(np.diff(flat)) > _SPIKE * white, [True]])
-    places = np.flatnonzero(jumps[:-1] & jumps[1:])
+    steps = np.diff(flat, prepend=flat[1], append=flat[-2])
+    # Up and down again, by much more than the neighbours differ. At a row's ends, those are of two rows.
+    suspect = abs(steps[:-1] - steps[1:]) > np.float32(2 * _SPIKE * white) + 4 * abs(steps[:-1] + steps[1:])
+    suspect[::columns] = suspect[columns - 1 :: columns] = True
+    places = np.flatnonzero(suspect)
     y, x = places // columns % rows, places % columns
     up, left = np.where(y > 0, -columns, columns), np.where(x > 0, -1, 1)
     down, right = np.where(y < rows - 1, columns, -columns), np.where(x < columns - 1, 1, -1)
