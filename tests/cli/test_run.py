@@ -120,14 +120,18 @@ def test_a_model_of_ones_own(cli, picture):
     assert "n.y = n.s > n.e" in cli("models mine.py").out
 
 
-def test_a_rerun_notices_that_a_module_beside_the_model_changed(cli, picture):
-    Path("lab_constants.py").write_text("GAIN = 1")
-    Path("mine.py").write_text(OWN_MODEL + "\ndef later():\n    import lab_constants\n")
+@pytest.mark.parametrize("module", ["lab_constants", "lab.constants"])
+def test_a_rerun_notices_that_a_module_beside_the_model_changed(cli, picture, module):
+    for folder in ("lab", "pulsefield"):
+        Path(folder).mkdir()
+    constants = Path(module.replace(".", "/") + ".py")
+    constants.write_text("GAIN = 1")
+    Path("mine.py").write_text(OWN_MODEL + f"\ndef later():\n    import {module}\n")
     pf.io.write_image("b.png", picture)
     line = "run a.png b.png -o out --model mine.py:Leaky --save count --workers 1 --json"
     cli(line)
     assert all(report["skipped"] for report in cli(line).json)
-    Path("lab_constants.py").write_text("GAIN = 2.5")
+    constants.write_text("GAIN = 2.5")
     assert "--force" in cli(line).err
 
 

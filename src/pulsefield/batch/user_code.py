@@ -7,7 +7,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -63,16 +63,28 @@ def file_of(name: object) -> Path | None:
 
 
 def neighbours(*files: Path | None) -> list[Path]:
-    """The modules beside the user's files that those import, on which results depend."""
-    from modulefinder import ModuleFinder
-
+    """The modules and packages beside the user's files that those import, on which results depend."""
     found: set[Path] = set()
-    for file in filter(None, files):
-        finder = ModuleFinder([str(file.resolve().parent)])
-        with reported(file):
-            finder.run_script(str(file))
-        found |= {Path(source) for module in finder.modules.values() if (source := vars(module)["__file__"])}
+    waiting = [(file, file.resolve().parent) for file in files if file]
+    while waiting:
+        file, folder = waiting.pop()
+        for name in _imported(file):
+            new = {*folder.glob(f"{name}.py"), *(folder / name).rglob("*.py")} - found
+            found |= new
+            waiting += [(each, folder) for each in new]
     return sorted(found)
+
+
+def _imported(file: Path) -> set[str]:
+    """The top-level names, wherever the import stands. `modulefinder` fails on a folder without __init__."""
+    names: list[str] = []
+    with suppress(SyntaxError):  # it is reported if it is ever run
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                names.append(node.module)
+    return {name.partition(".")[0] for name in names}
 
 
 @contextmanager
