@@ -19,7 +19,7 @@ from .constants import Constants
 from .firing import time_matrix
 from .noise import Smoothed, background_gradients, grain, quantile, sample
 
-_PACKED = 2.0
+_SLOPING = 2.0
 """A level background's lower quartile of the gradient is at most 1.1 times the noise."""
 BALL = (2.0, math.pi, 4 * math.pi / 3)
 """The size of a ball of radius 1, by the number of axes."""
@@ -149,7 +149,7 @@ class Firing:
     ) -> Firing:
         """`noise` is the gradient of the smoothed noise along X."""
         # Between packed objects the lowest levels are slopes, and only the very lowest are the ground.
-        packed = quantile(background_gradients(smooth, heights.outside), 0.25) > _PACKED * noise
+        packed = quantile(background_gradients(smooth, heights.outside), 0.25) > _SLOPING * noise
         ground = quantile(sample(smooth.levels, heights.outside), 0.005 if packed else 0.1)
         raised = smooth.levels - np.float32(ground)
         deviation = noise * smooth.sigma * math.sqrt(2)

@@ -16,13 +16,7 @@ from .appearance import Appearance, Heights
 from .blanks import CORRELATED, why_noise, why_shading
 from .constants import Constants
 from .lossy import has_solid_regions
-from .noise import (
-    Smoothed,
-    gradient_noise,
-    quantile,
-    sample,
-    smoothed,
-)
+from .noise import Smoothed, gradient_noise, quantile, sample, smoothed
 from .polarity import convexity
 from .round_field import RoundField
 from .survey import Survey, View
@@ -33,7 +27,7 @@ _PHOTONS = 0.2
 """Noise of half a count breaks them up. So do stray photons on black, with this deviation."""
 _LEAST_NOISE = 2**-17
 """The terraces' gradient for the 65,537 levels that any picture is rounded to."""
-_HIDDEN, _PACKED = 4, 6.75
+_HIDDEN, _PACKED_CLARITY = 4, 6.75
 """Below the first clarity, a picture's steepest fifth passes for noise. Packed objects get the second."""
 _GAIN = 1.15
 """More smoothing must make the edges this much clearer."""
@@ -93,11 +87,8 @@ def fit(
         return (replace(survey, reason=reason) if reason else replace(survey, usual=usual)), view
 
     widest = min(max(heights.values.shape) / 16, (diameter or math.inf) / 4)
-    survey, view = surveyed(
-        *_clearest(map(at, [s for s in c.smoothing if s <= max(widest, c.smoothing[0])]), c)
-    )
     widest = min(max(widest, c.smoothing[0]), c.smoothing[-1])
-    finest = survey, view
+    survey, view = finest = surveyed(*_clearest((at(s) for s in c.smoothing if s <= widest), c))
     while (sigma := min(_better_smoothing(survey, view), widest)) > 1.5 * survey.sigma:
         survey, view = surveyed(*at(sigma))
         if survey.usual:
@@ -112,10 +103,10 @@ def _smoothed_and_noise(
     """The noise's gradient is the largest of what is measured, and what grain, rounding and shading leave."""
     c, smooth = start.constants, smoothed(heights.values, sigma, start.sides)
     white, measured = deviation * smooth.gain, gradient_noise(smooth, heights.outside)
-    steep = quantile(sample(smooth.gradient), 0.8)
-    hidden = sigma == c.smoothing[0] and measured > max(steep / _HIDDEN, CORRELATED * white)
-    if hidden and convexity(heights.values, heights.outside) > c.packed:
-        measured = steep / _PACKED
+    if sigma == c.smoothing[0] and measured > CORRELATED * white:
+        steep = quantile(sample(smooth.gradient), 0.8)
+        if measured > steep / _HIDDEN and convexity(heights.values, heights.outside) > c.packed:
+            measured = steep / _PACKED_CLARITY
     return smooth, max(measured, white, _ROUNDING * terraces / sigma, c.misfit * heights.slope, _LEAST_NOISE)
 
 

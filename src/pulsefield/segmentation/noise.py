@@ -14,7 +14,7 @@ from ..runtime.arrays import Array
 _SAMPLES = 8192
 _BACKGROUND = 0.2
 """At least this share of a picture is taken to be background."""
-_PACKED = 0.5
+_LEVEL_TOPS = 0.5
 """A background that is steeper than the rest by the inverse of this is only the gaps between objects."""
 _FEWEST_GRAINS = 30
 """A wider share is used if that one holds fewer grains of the smoothed noise."""
@@ -39,6 +39,11 @@ def sample(values: Array, outside: Array | None = None, about: int = _SAMPLES) -
         step += 1
     some = values.ravel()[::step]
     return some if outside is None or outside.all() else some[~outside.ravel()[::step]]
+
+
+def voided(levels: Array, outside: Array | None) -> Array:
+    """With NaN in the padding, so that whatever touches it drops out."""
+    return levels if outside is None else np.where(outside, np.float32(np.nan), levels)
 
 
 def quantile(values: Array, share: float) -> float:
@@ -123,7 +128,7 @@ def gradient_noise(smooth: Smoothed, outside: Array | None) -> float:
     levels, gradients = sample(smooth.levels, outside), sample(smooth.gradient, outside)
     high = quantile(gradients[levels >= quantile(levels, 0.5)], 0.25)
     # Packed objects leave only slopes between them. Their tops then show the noise, unless they are clipped.
-    return (high if 0 < high < _PACKED * low else low) / _LOWER_QUARTILE[smooth.levels.ndim - 1]
+    return (high if 0 < high < _LEVEL_TOPS * low else low) / _LOWER_QUARTILE[smooth.levels.ndim - 1]
 
 
 def background_gradients(smooth: Smoothed, outside: Array | None) -> Array:

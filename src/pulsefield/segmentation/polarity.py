@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.arrays import Array
-from .noise import blur, quantile
+from .noise import blur, quantile, voided
 from .shading import pooled
 
 _DOUBT = 0.5
@@ -37,8 +37,7 @@ def convexity(levels: Array, outside: Array | None = None) -> float:
     """
     if levels.ndim < 2 or min(levels.shape[-2:]) < _LEAST_SIDE:
         return 0.0
-    levels = levels if outside is None else np.where(outside, np.float32(np.nan), levels)
-    slices = levels.reshape(-1, *levels.shape[-2:])
+    slices = voided(levels, outside).reshape(-1, *levels.shape[-2:])
     soft = np.array([blur(each, np.full(2, _BLUR)) for each in slices[:: len(slices) // _SLICES + 1]])
     # A stride that shares no factor with the rows, so that it falls in step with no lattice.
     stride = next(step for step in count(soft.size // _POINTS + 1) if math.gcd(step, 30 * soft.shape[2]) == 1)
@@ -72,9 +71,7 @@ def asymmetry(levels: Array, outside: Array | None = None) -> float:
     Small or thin objects skew the curvature. Crowded ones skew it little, but their outlines still bend round
     them, which ties the curvature to the squared gradient.
     """
-    if outside is not None:
-        levels = np.where(outside, np.float32(np.nan), levels)
-    axes = min(levels.ndim, 2)
+    levels, axes = voided(levels, outside), min(levels.ndim, 2)
     inner: Any = (slice(1, -1),) * axes
     evidence = total = 0.0
     while min(levels.shape[-axes:]) >= 2 * _SMALLEST:

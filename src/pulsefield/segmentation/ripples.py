@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..runtime.arrays import Array
-from .noise import blur, quantile
+from .noise import blur, quantile, voided
 from .shading import pooled
 
 _CELLS, _LEAST_CELL = 96, 4
@@ -78,7 +78,7 @@ def _side(size: int) -> int:
 
 
 def _cells(levels: Array, outside: Array | None) -> Array:
-    known = levels if outside is None else np.where(outside, np.float32(np.nan), levels)
+    known = voided(levels, outside)
     return pooled(known if known.ndim == 2 else known.mean(axis=0), list(map(_side, known.shape[-2:])))
 
 
@@ -100,8 +100,7 @@ def _cosine_fit(cells: Array) -> Array:
     long = (stiffness > 0) & (np.hypot(down, along) < 1 / _PERIOD)
     inverse = np.divide(1, stiffness, out=np.zeros(cells.shape), where=long)
     wanted = _differences(cells)
-    seen, surface = np.isfinite(wanted), np.zeros(cells.shape)
-    errors = wanted = np.nan_to_num(wanted)
+    seen, surface, errors = np.isfinite(wanted), np.zeros(cells.shape), np.nan_to_num(wanted)
     for _ in range(_ROUNDS):
         length = np.hypot(*(errors * seen))
         weights = seen / (1 + np.square(length / (2 * quantile(length[seen.all(axis=0)], 0.4) + 1e-12)))

@@ -78,13 +78,9 @@ def parted(
     lengths = np.minimum(diameter / sides, mask.shape)
     usual = BALL[mask.ndim - 1] * (lengths / 2).prod()
     balls = BALL[mask.ndim - 1] * np.exp(mask.ndim * land.ravel()[basins.peaks]) / sides.prod()
+    ends = _joined(basins, land.ravel(), _raggedness(basins, balls, constants), usual, strength, constants)
     labels = np.zeros(mask.shape, np.int32)
-    labels.ravel()[basins.places] = (
-        _joined(basins, land.ravel(), _raggedness(basins, balls, constants), usual, strength, constants)[
-            basins.owners
-        ]
-        + 1
-    )
+    labels.ravel()[basins.places] = ends[basins.owners] + 1
     return labels
 
 
@@ -116,8 +112,8 @@ def _raggedness(basins: Basins, balls: Array, c: Constants) -> list[float]:
     for _, elder, younger in meetings(basins, elders):
         elders[younger] = elder
     parts, sizes = roots(np.array(elders)), np.bincount(basins.owners)
-    long = [sizes > c.rod[0] * balls, np.bincount(parts, sizes)[parts] > c.rod[1] * balls[parts]]
-    return list((c.ragged * np.any(long, axis=0)).tolist())
+    long = (sizes > c.rod[0] * balls) | (np.bincount(parts, sizes)[parts] > c.rod[1] * balls[parts])
+    return list((c.ragged * long).tolist())
 
 
 def _joined(

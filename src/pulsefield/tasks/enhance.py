@@ -50,13 +50,11 @@ def task(sheet: Sheet = False, **options: Any) -> Work:
 
 
 def _words(exposure: Exposure | None, old: float, new: float) -> str:
-    if exposure is None or exposure:
-        words = f"mean level {old:.0%} -> {new:.0%}"
-    else:
-        words = "nothing to lift, so nothing changed"
-    return words + "; the dark ground looks empty, so it stays dark" * (
-        exposure is not None and exposure.ground
-    )
+    idle = exposure is not None and not exposure
+    words = "nothing to lift, so nothing changed" if idle else f"mean level {old:.0%} -> {new:.0%}"
+    if exposure is not None and exposure.ground:
+        words += "; the dark ground looks empty, so it stays dark"
+    return words
 
 
 DEMO = [
